@@ -19,6 +19,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/estate"
+	"github.com/expunge-dev/expunge/internal/ledger"
 	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/internal/scope"
 )
@@ -80,7 +81,11 @@ Start with "expunge demo", or write a map of your own data with "expunge init LO
 Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is still open;
 4 the person was found, or could not be ruled out; 5 a certificate or the ledger does not check.`,
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		PersistentPreRun: func(command *cobra.Command, _ []string) {
+			ctx, _ := ledger.Attribute(command.Context(), a.actorName())
+			command.SetContext(ctx)
+			a.started = true
+		},
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
@@ -97,7 +102,7 @@ Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is st
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.mapCommand(), a.doctorCommand()}},
+		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.mapCommand(), a.doctorCommand(), a.serveCommand()}},
 		{"Erase:", []*cobra.Command{a.findCommand(), a.planCommand(), a.eraseCommand(), a.requestCommand(), a.queryCommand(), a.holdCommand(), a.recipientCommand(), a.taskCommand(), a.inactivityCommand(), a.runCommand()}},
 		{"Stay erased:", []*cobra.Command{a.filterCommand(), a.relayCommand(), a.gatesCommand(), a.sweepCommand(), a.replayCommand(), a.drillCommand(), a.suppressionCommand(), a.vaultCommand(), a.alertsCommand()}},
 		{"Prove:", []*cobra.Command{a.verifyCommand(), a.certificateCommand(), a.auditCommand(), a.ledgerCommand()}},

@@ -15,7 +15,9 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var serve bool
+	var listen string
+	command := &cobra.Command{
 		Use:   "demo [FOLDER]",
 		Short: "Build a small estate in a new folder, erase somebody, and show the evidence",
 		Args:  cobra.MaximumNArgs(1),
@@ -28,9 +30,17 @@ func (a *app) demoCommand() *cobra.Command {
 				return err
 			}
 			a.config = filepath.Join(dir, datamap.FileName)
-			return a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error { return a.tour(ctx, e, dir) })(command, nil)
+			err = a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error { return a.tour(ctx, e, dir) })(command, nil)
+			if err != nil || !serve {
+				return err
+			}
+			a.quiet = true // a line for each call would push the link off the screen
+			return a.serve(command.Context(), listen)
 		},
 	}
+	command.Flags().BoolVar(&serve, "serve", false, "then serve the console on that estate")
+	command.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the `address` and port for --serve; port 0 is any that is free")
+	return command
 }
 
 // tour runs real commands, and stops if one does not end as the story says.

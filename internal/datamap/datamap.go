@@ -61,6 +61,7 @@ type Map struct {
 	Requests Requests
 	Drill    *Drill
 	Gates    []Gate
+	Server   Server
 }
 
 // Guard holds the limits past which a deletion needs --force.

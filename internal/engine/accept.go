@@ -68,8 +68,12 @@ func (e *Engine) enter(ctx context.Context, plan *Plan) (requests []*ledger.Requ
 	if err := plan.Refusal(); err != nil {
 		return nil, nil, err
 	}
+	l, err := e.Ledger(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	requests = make([]*ledger.Request, len(plan.drafts))
-	err = e.update(ctx, func(tx *ledger.Tx) error {
+	err = l.Share(ctx, func(tx *ledger.Tx) error {
 		if err := e.pinKinds(tx, plan.drafts...); err != nil {
 			return err
 		}
@@ -78,7 +82,7 @@ func (e *Engine) enter(ctx context.Context, plan *Plan) (requests []*ledger.Requ
 			draft := *plan.drafts[i]
 			draft.Forced, draft.Deep = plan.options.Force, plan.options.Deep
 			e.redactText(&draft, draft.Identifiers)
-			requests[i], err = e.enterOne(tx, known, plan.intakes[i].Identifiers, &draft)
+			requests[i], err = e.enterOne(tx, known, plan.intakes[i].Identifiers, &draft, !plan.unresolved)
 		}
 		existed = known.byID
 		return err
@@ -89,10 +93,10 @@ func (e *Engine) enter(ctx context.Context, plan *Plan) (requests []*ledger.Requ
 	return requests, existed, nil
 }
 
-func (e *Engine) enterOne(tx *ledger.Tx, known requestIndex, given []match.Identifier, draft *ledger.Request) (_ *ledger.Request, err error) {
-	vouched, ready := draft.Handling.Verified.Done(), e.awaits(draft) == ""
+func (e *Engine) enterOne(tx *ledger.Tx, known requestIndex, given []match.Identifier, draft *ledger.Request, resolved bool) (_ *ledger.Request, err error) {
+	vouched, ready := draft.Handling.Verified.Done(), resolved && e.awaits(draft) == ""
 	if r := known.submitted(given, vouched); r != nil {
-		if err := e.repeat(tx, r, draft); err != nil || !vouched || e.awaits(r) != "" || len(given) < len(r.Identifiers) {
+		if err := e.repeat(tx, r, draft); err != nil || !resolved || e.awaits(r) != "" || len(given) < len(r.Identifiers) {
 			return r, err
 		}
 		err := e.open(tx, known, r, draft)
@@ -104,7 +108,7 @@ func (e *Engine) enterOne(tx *ledger.Tx, known requestIndex, given []match.Ident
 		return r, errors.Join(e.amend(tx, r, draft), e.repeat(tx, r, draft))
 	// An identifier that is new to the request must pass what the others have passed.
 	case r.Handling.Verified.Done() && len(without(e.tokensOf(given), known.keysOf(r))) == 0:
-		if vouched {
+		if resolved {
 			err = e.amend(tx, r, draft)
 		}
 		return r, errors.Join(err, e.repeat(tx, r, draft))

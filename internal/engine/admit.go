@@ -22,6 +22,19 @@ func (e *Engine) admitDue(ctx context.Context, force bool) ([]*ledger.Request, e
 	return e.load(ctx, ledger.NotAccepted)
 }
 
+// Admit accepts what has been submitted and awaits nothing, without waiting for a batch to end.
+// Those that the guard has stopped once are left to Run.
+func (e *Engine) Admit(ctx context.Context) error {
+	requests, err := e.load(ctx, ledger.NotAccepted)
+	if err != nil {
+		return err
+	}
+	return e.admit(ctx, slices.DeleteFunc(requests, func(r *ledger.Request) bool { return len(r.Resolution.Obstacles) > 0 }), false)
+}
+
+// admittedAtOnce keeps a transaction short, since intake waits for it.
+const admittedAtOnce = 250
+
 // admit resolves those of the requests that await nothing, and suppresses whom the guard lets through.
 func (e *Engine) admit(ctx context.Context, requests []*ledger.Request, force bool) error {
 	requests = slices.DeleteFunc(slices.Clone(requests), func(r *ledger.Request) bool { return r.Status != ledger.Submitted || e.awaits(r) != "" })
@@ -40,29 +53,28 @@ func (e *Engine) admit(ctx context.Context, requests []*ledger.Request, force bo
 	if err != nil {
 		return err
 	}
-	return e.update(ctx, func(tx *ledger.Tx) error {
-		known, err := e.indexRequests(tx, intakes)
-		if err != nil {
+	for from := 0; from < len(drafts) && err == nil; from += admittedAtOnce {
+		to := min(from+admittedAtOnce, len(drafts))
+		err = e.update(ctx, func(tx *ledger.Tx) error {
+			known, err := e.indexRequests(tx, intakes[from:to])
+			for i := from; i < to && err == nil; i++ {
+				// It may have been repeated, extended or accepted while the datasets were read.
+				if r := known.byID[requests[i].ID]; r != nil && r.Status == ledger.Submitted {
+					err = e.admitOne(tx, known, r, drafts[i], stopped[drafts[i]], force)
+				}
+			}
 			return err
-		}
-		for i, draft := range drafts {
-			// It may have been repeated, extended or accepted while the datasets were read.
-			r := known.byID[requests[i].ID]
-			if r == nil || r.Status != ledger.Submitted {
-				continue
-			}
-			if draft.Forced = len(stopped[draft]) > 0; draft.Forced && !force {
-				r.Resolution.Obstacles = stopped[draft]
-				err = tx.Obstruct(r)
-			} else {
-				err = e.open(tx, known, r, draft)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+		})
+	}
+	return err
+}
+
+func (e *Engine) admitOne(tx *ledger.Tx, known requestIndex, r, draft *ledger.Request, guard []store.Obstacle, force bool) error {
+	if draft.Forced = len(guard) > 0; draft.Forced && !force {
+		r.Resolution.Obstacles = guard
+		return tx.Obstruct(r)
+	}
+	return e.open(tx, known, r, draft)
 }
 
 // open accepts a submitted request with what its draft found. If they have an open request by now, that takes it over.

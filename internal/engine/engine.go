@@ -29,6 +29,8 @@ type Engine struct {
 	Actor string
 
 	ledger *ledger.Ledger // opened on first use, so that a read-only command leaves no state
+	// borrowed is set if the ledger is somebody else's to close.
+	borrowed bool
 	// principal, if set, is the engine for which this one works on a copy. Its holds apply.
 	principal *Engine
 	byName    map[string]int // of the map's datasets
@@ -61,9 +63,12 @@ func (e *Engine) ledgerConfig() ledger.Config {
 	return ledger.Config{Dir: e.Map.State, SecretsDir: e.Map.Secrets, Checkpoint: e.Map.Checkpoint, Kinds: e.Map.Kinds}
 }
 
+// Borrow has the engine use a ledger that is open, and leave it so.
+func (e *Engine) Borrow(l *ledger.Ledger) { e.ledger, e.borrowed = l, true }
+
 // Close releases the ledger.
 func (e *Engine) Close() error {
-	if e.ledger == nil {
+	if e.ledger == nil || e.borrowed {
 		return nil
 	}
 	return e.ledger.Close()

@@ -34,6 +34,8 @@ type Plan struct {
 
 	intakes []Intake
 	options Options
+	// unresolved is set if no dataset was read, so that the drafts can be recorded and not accepted.
+	unresolved bool
 	// drafts has a request for each intake, and sought those that resolution does not stop, with their labels.
 	drafts, sought []*ledger.Request
 	labels         []string

@@ -53,15 +53,24 @@ func (e *Engine) awaits(r *ledger.Request) State {
 
 // Receive starts the clock for people whose identity nobody has verified yet. It reads no dataset.
 func (e *Engine) Receive(ctx context.Context, intakes []Intake, options Options) ([]Status, error) {
+	return e.takeIn(ctx, intakes, options, false)
+}
+
+// Submit is Receive for people whom the actor vouches for. Admit or Run then resolves, guards and suppresses them.
+func (e *Engine) Submit(ctx context.Context, intakes []Intake, options Options) ([]Status, error) {
+	return e.takeIn(ctx, intakes, options, true)
+}
+
+func (e *Engine) takeIn(ctx context.Context, intakes []Intake, options Options, vouched bool) ([]Status, error) {
 	intakes, err := e.tidy(intakes)
 	if err != nil {
 		return nil, err
 	}
 	drafts := make([]*ledger.Request, len(intakes))
 	for i, in := range intakes {
-		drafts[i] = e.newRequest(in, false)
+		drafts[i] = e.newRequest(in, vouched)
 	}
-	return e.Add(ctx, &Plan{intakes: intakes, drafts: drafts, options: options})
+	return e.Add(ctx, &Plan{intakes: intakes, drafts: drafts, options: options, unresolved: true})
 }
 
 // submit records a draft that may not be accepted yet, with only the identifiers that were given.

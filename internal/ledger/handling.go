@@ -84,7 +84,10 @@ func (tx *Tx) insert(r *Request, status Status) error {
 	r.number, err = value[int64](tx, `INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, FALSE, ?, ?, ?, ?) RETURNING number`,
 		r.ID, r.Case, string(r.Status), r.Forced, r.Deep, toMillis(r.Received), toMillis(r.Accepted), toMillis(r.Deadline),
 		string(resolution), r.packHandling(), key, r.seal(sealedPart{r.Identifiers, r.Questions}))
-	return err
+	if err != nil {
+		return err
+	}
+	return tx.addUnsuppressed(r)
 }
 
 // Handle stores a request's handling, case reference and dates, which must have been read in this

@@ -1,10 +1,16 @@
 package ledger
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/expunge-dev/expunge/internal/match"
 )
+
+// CheckKinds does for a map that has changed what Connect does for the first.
+func (l *Ledger) CheckKinds(ctx context.Context, kinds map[string]match.Kind) error {
+	return l.View(ctx, func(tx *Tx) error { return tx.checkKinds(kinds) })
+}
 
 // checkKinds refuses a map that has renamed or retyped a kind of which there are tokens.
 // Those tokens would match nothing, and every search for them would pass.

@@ -40,6 +40,7 @@ type Ledger struct {
 	checkpoint string
 	grown      atomic.Bool // since the checkpoint was written
 	mapped     [][]byte
+	group      group
 }
 
 // Config says where the ledger is, and which kinds its tokens must be of.

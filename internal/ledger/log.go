@@ -54,6 +54,10 @@ type Entry struct {
 	Recipient string `json:"recipient,omitempty"`
 	// Outcomes lists requests by how they came out.
 	Outcomes map[string][]string `json:"outcomes,omitempty"`
+
+	// Actor is the id of whoever did it, and Subject a credential's id or an action's name.
+	Actor   string `json:"actor,omitempty"`
+	Subject string `json:"subject,omitempty"`
 }
 
 // tree is the log's Merkle tree, as one transaction sees it.
@@ -67,6 +71,9 @@ type tree struct {
 func (tx *Tx) Log(entry Entry) error {
 	t, err := tx.openTree()
 	if err != nil {
+		return err
+	}
+	if entry.Actor, err = tx.actor(); err != nil {
 		return err
 	}
 	content, err := json.Marshal(entry)

@@ -94,8 +94,8 @@ func (tx *Tx) newKey(r *Request) (wrapped []byte, err error) {
 
 func (tx *Tx) storePerson(r *Request) error {
 	resolution, _ := json.Marshal(r.Resolution)
-	return tx.exec("UPDATE requests SET forced = ?, deep = ?, resolution = ?, identifiers = ? WHERE number = ?",
-		r.Forced, r.Deep, string(resolution), r.seal(sealedPart{r.Identifiers, r.Questions}), r.number)
+	return errors.Join(tx.dropUnsuppressed(r), tx.addUnsuppressed(r), tx.exec("UPDATE requests SET forced = ?, deep = ?, resolution = ?, identifiers = ? WHERE number = ?",
+		r.Forced, r.Deep, string(resolution), r.seal(sealedPart{r.Identifiers, r.Questions}), r.number))
 }
 
 // Amend stores whom an open request seeks and how, its tokens included.
@@ -187,7 +187,7 @@ func (tx *Tx) setStatus(r *Request, status Status, ended time.Time, keepKey bool
 	r.Status, r.Ended = status, ended
 	if !keepKey {
 		r.Identifiers, r.Questions, r.sealer, tx.destroyed = nil, nil, nil, true
-		if err := tx.exec("UPDATE attempts SET taint = NULL WHERE request = ? AND taint IS NOT NULL", r.number); err != nil {
+		if err := errors.Join(tx.dropUnsuppressed(r), tx.exec("UPDATE attempts SET taint = NULL WHERE request = ? AND taint IS NOT NULL", r.number)); err != nil {
 			return err
 		}
 	}

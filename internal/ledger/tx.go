@@ -25,6 +25,7 @@ type Tx struct {
 	logged     time.Time // of the last entry
 	touched    []match.Token
 	kindSets   []string // that are known to be recorded
+	acting     struct{ name, id string }
 }
 
 // Update runs change in a transaction, which is durable when Update returns nil.

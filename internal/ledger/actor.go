@@ -1,0 +1,102 @@
+package ledger
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"sync/atomic"
+	"time"
+)
+
+// Acted records a change that leaves no entry of its own. Its subject names the action.
+const Acted Event = "acted"
+
+// Attribution says in whose name the entries of a context are logged.
+type Attribution struct {
+	name   string
+	logged atomic.Bool
+}
+
+type attributionKey struct{}
+
+// Attribute has every entry that is logged under the context name the actor.
+func Attribute(ctx context.Context, actor string) (context.Context, *Attribution) {
+	a := &Attribution{name: actor}
+	return context.WithValue(ctx, attributionKey{}, a), a
+}
+
+// Logged reports whether an entry has been logged in the actor's name.
+func (a *Attribution) Logged() bool { return a.logged.Load() }
+
+// ActAs attributes the rest of the transaction to an actor.
+func (tx *Tx) ActAs(actor string) { tx.ctx, _ = Attribute(tx.ctx, actor) }
+
+// actor returns the id by which the log knows whoever is acting, or "". The name is sealed
+// apart from the log, which can never lose anything.
+func (tx *Tx) actor() (string, error) {
+	a, _ := tx.ctx.Value(attributionKey{}).(*Attribution)
+	if a == nil || a.name == "" {
+		return "", nil
+	}
+	a.logged.Store(true)
+	if tx.acting.name == a.name {
+		return tx.acting.id, nil
+	}
+	id := hex.EncodeToString(tx.ledger.Secrets.Keyed("actors", []byte(a.name))[:8])
+	tx.acting.name, tx.acting.id = a.name, id
+	return id, tx.exec("INSERT INTO actors VALUES (?, ?) ON CONFLICT DO NOTHING", id, tx.seal([]byte(a.name), id))
+}
+
+// Keyed returns a hash that only the holder of the token secret can make.
+func (s *Secrets) Keyed(purpose string, content []byte) []byte {
+	mac := hmac.New(sha256.New, derive(s.Token, purpose))
+	mac.Write(content)
+	return mac.Sum(nil)
+}
+
+// Act logs a change by its action's name, which is the program's own text.
+func (l *Ledger) Act(ctx context.Context, action string, at time.Time) error {
+	return l.Share(ctx, func(tx *Tx) error { return tx.Log(Entry{Time: at, Event: Acted, Subject: action}) })
+}
+
+// Line is an entry of the log, with its actor's name.
+type Line struct {
+	Position int64 `json:"position"`
+	Entry
+	By string `json:"by,omitempty"`
+}
+
+// Lines returns up to most entries that come before a position, newest first. Zero starts at the end.
+func (tx *Tx) Lines(before int64, most int) ([]Line, error) {
+	if before <= 0 {
+		before = 1 << 62
+	}
+	lines, line, content := []Line{}, Line{}, []byte(nil)
+	if err := tx.each("SELECT position, entry FROM log WHERE position < ? ORDER BY position DESC LIMIT ?", []any{before, most}, []any{&line.Position, &content}, func() error {
+		lines = append(lines, line)
+		if json.Unmarshal(content, &lines[len(lines)-1].Entry) != nil {
+			return damagedf("log entry %d is missing or was changed", line.Position)
+		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	names := map[string]string{"": ""}
+	for i, line := range lines {
+		if _, known := names[line.Actor]; !known {
+			sealed, err := value[[]byte](tx, "SELECT name FROM actors WHERE id = ?", line.Actor)
+			if err != nil {
+				return nil, err
+			}
+			name, err := tx.unseal(sealed, line.Actor, "an actor's name")
+			if err != nil {
+				return nil, err
+			}
+			names[line.Actor] = string(name)
+		}
+		lines[i].By = names[line.Actor]
+	}
+	return lines, nil
+}

@@ -1,0 +1,58 @@
+// Package server puts the fronts on one listener, and holds every route to the terms that it declares.
+package server
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/expunge-dev/expunge/internal/server/web"
+	"github.com/expunge-dev/expunge/internal/site"
+)
+
+// fronts are the ways in.
+var fronts = []func(*site.Site) []web.Route{
+	providerRoutes,
+}
+
+// Server is an http.Handler.
+type Server struct {
+	site    *site.Site
+	routes  []web.Route
+	mux     *http.ServeMux
+	origins *http.CrossOriginProtection
+	limits  limits
+}
+
+// New returns the server of a site.
+func New(s *site.Site) *Server {
+	server := &Server{site: s, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+	if s.Settings.URL != "" {
+		_ = server.origins.AddTrustedOrigin(s.Settings.URL) // the map has checked its form
+	}
+	server.routes = server.healthRoutes()
+	for _, front := range fronts {
+		server.routes = append(server.routes, front(s)...)
+	}
+	for _, route := range server.routes {
+		server.mux.Handle(route.Pattern, server.guard(route))
+	}
+	return server
+}
+
+// Routes returns all that it answers.
+func (s *Server) Routes() []web.Route { return slices.Clone(s.routes) }
+
+// headers go on every answer, unless its handler knows better.
+var headers = map[string]string{
+	"Content-Security-Policy": "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+	"X-Content-Type-Options":  "nosniff",
+	"Referrer-Policy":         "same-origin",
+	"Cache-Control":           "no-store",
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for name, value := range headers {
+		w.Header().Set(name, value)
+	}
+	s.watch(w, r, s.mux)
+}
