@@ -11,15 +11,20 @@ import (
 )
 
 // admitDue accepts the submitted requests whose wait is over, and returns the others. The caller holds the lease.
-func (e *Engine) admitDue(ctx context.Context, force bool) ([]*ledger.Request, error) {
-	requests, err := e.load(ctx, ledger.NotAccepted)
+func (e *Engine) admitDue(ctx context.Context, options RunOptions) ([]*ledger.Request, error) {
+	considered, err := e.considered(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	selection := ledger.NotAccepted.And(considered)
+	requests, err := e.load(ctx, selection)
 	if err != nil || len(requests) == 0 {
 		return nil, err
 	}
-	if err := e.admit(ctx, requests, force); err != nil {
+	if err := e.admit(ctx, requests, options.Force); err != nil {
 		return nil, err
 	}
-	return e.load(ctx, ledger.NotAccepted)
+	return e.load(ctx, selection)
 }
 
 // Admit accepts what has been submitted and awaits nothing, without waiting for a batch to end.

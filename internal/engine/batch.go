@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -84,6 +83,8 @@ type RunOptions struct {
 	Now, PurgeNow bool
 	// Force passes the over-deletion guard, for this batch only.
 	Force bool
+	// DueOnly leaves the requests that have nothing due unread, and out of the outcome.
+	DueOnly bool
 
 	// queries are those of the same batch.
 	queries *queryRun
@@ -100,7 +101,7 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (*Outcome, error) 
 	if err := e.endDueHolds(ctx); err != nil {
 		return nil, err
 	}
-	waiting, err := e.admitDue(ctx, options.Force)
+	waiting, err := e.admitDue(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +109,17 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (*Outcome, error) 
 	if err != nil {
 		return nil, err
 	}
+	considered, err := e.considered(ctx, options)
+	if err != nil {
+		return nil, err
+	}
 	var open, taken []*ledger.Request
 	var nextBatch time.Time
 	if err := e.update(ctx, func(tx *ledger.Tx) error {
-		if err := errors.Join(e.review(tx), e.expire(tx)); err != nil {
+		if err := errors.Join(e.review(tx, considered), e.expire(tx, considered)); err != nil {
 			return err
 		}
-		if open, err = e.reopen(tx); err != nil {
+		if open, err = e.reopen(tx, considered); err != nil {
 			return err
 		}
 		taken, nextBatch, err = e.takeUp(tx, open, options.Now || options.PurgeNow)
@@ -131,6 +136,9 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (*Outcome, error) 
 	outcome, err := e.settle(ctx, slices.Concat(open, waiting))
 	if err == nil {
 		outcome.Inactivity, outcome.NextBatch, err = policies, nextBatch, options.queries.finish(ctx, outcome)
+	}
+	if err == nil && options.DueOnly {
+		err = e.CatchUp(ctx)
 	}
 	return outcome, err
 }
@@ -185,23 +193,30 @@ func (e *Engine) takeUp(tx *ledger.Tx, open []*ledger.Request, now bool) (taken 
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	// One that came before the last batch began is part of it, even if that batch was cut short.
-	queued := func(r *ledger.Request) bool {
-		return len(r.Attempts) == 0 && len(r.Questions) == 0 && !r.Accepted.Before(batch)
-	}
+	queued := func(r *ledger.Request) bool { return queuedAfter(batch, r) }
 	if !slices.ContainsFunc(open, queued) {
 		return open, time.Time{}, nil
 	}
-	nextBatch = batch.Truncate(e.Map.BatchEvery).Add(e.Map.BatchEvery)
-	slowest := slices.MaxFunc(e.Map.Datasets, func(a, b datamap.Dataset) int { return cmp.Compare(a.PurgeAfter, b.PurgeAfter) })
-	pressed := func(r *ledger.Request) bool {
-		// Somebody who is suppressed for inactivity could come back while their request was queued.
-		return queued(r) && (r.Handling.Inactive.Policy != "" || nextBatch.Add(slowest.PurgeAfter).After(r.Deadline))
-	}
+	nextBatch = e.batchAfter(batch)
+	pressed := func(r *ledger.Request) bool { return queued(r) && e.pressed(r, nextBatch) }
 	if now || !nextBatch.After(e.now()) || slices.ContainsFunc(open, pressed) {
 		return open, time.Time{}, tx.StartBatch(e.now())
 	}
 	return slices.DeleteFunc(slices.Clone(open), queued), nextBatch, nil
+}
+
+// queuedAfter leaves out a request that came before the batch began: it is part of that batch, even if that was cut short.
+func queuedAfter(batch time.Time, r *ledger.Request) bool {
+	return len(r.Attempts) == 0 && len(r.Questions) == 0 && !r.Accepted.Before(batch)
+}
+
+func (e *Engine) batchAfter(batch time.Time) time.Time {
+	return batch.Truncate(e.Map.BatchEvery).Add(e.Map.BatchEvery)
+}
+
+// pressed reports whether a queued request cannot wait for the next batch. Somebody who is suppressed for inactivity could come back meanwhile.
+func (e *Engine) pressed(r *ledger.Request, nextBatch time.Time) bool {
+	return r.Handling.Inactive.Policy != "" || slices.ContainsFunc(e.Map.Datasets, func(d datamap.Dataset) bool { return nextBatch.Add(d.PurgeAfter).After(r.Deadline) })
 }
 
 func (e *Engine) due(r *ledger.Request, dataset datamap.Dataset, options RunOptions) bool {

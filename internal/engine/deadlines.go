@@ -16,7 +16,7 @@ type worry func(e *Engine, r *ledger.Request, s Status) string
 var worries = map[string]worry{"due_soon": (*Engine).dueSoon, "overdue": (*Engine).overdue, "stalled": (*Engine).stalled, "failed": (*Engine).failing}
 
 func (e *Engine) setRequestAlerts(tx *ledger.Tx) error {
-	requests, err := tx.Requests(ledger.Unfinished)
+	requests, err := e.worrying(tx)
 	if err != nil {
 		return err
 	}

@@ -129,7 +129,9 @@ func (p *pass) carryOut(ctx context.Context, g group, plan *store.Plan) (failure
 		results[i], errs[i] = nil, store.ErrAbandoned
 	}
 	commitErr := p.dataset.Commit(ctx, plan, results)
-	confirm(results, commitErr == nil)
+	if confirm(results, commitErr == nil); commitErr == nil {
+		p.recordRewrites(ctx, plan, results)
+	}
 	for i, task := range plan.Tasks {
 		path, err := task.Path, errs[i]
 		if err == nil {

@@ -34,6 +34,7 @@ type Engine struct {
 	// principal, if set, is the engine for which this one works on a copy. Its holds apply.
 	principal *Engine
 	byName    map[string]int // of the map's datasets
+	leased    time.Time      // which names the batch
 }
 
 // Watcher is told how the work is going.
@@ -101,6 +102,7 @@ func (e *Engine) lease(ctx context.Context) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer func() { e.leased = e.now() }()
 	return l.Lease(ctx, ledger.BatchLease, e.Watcher.Waiting)
 }
 

@@ -26,14 +26,14 @@ func (e *Engine) searchable() (datasets []datamap.Dataset, digest string) {
 }
 
 // reopen takes up the closed requests that have an item whose date has come, and those that closed
-// before a dataset came into scope. It returns every open request.
-func (e *Engine) reopen(tx *ledger.Tx) (open []*ledger.Request, err error) {
+// before a dataset came into scope. It returns every open request that is considered.
+func (e *Engine) reopen(tx *ledger.Tx, considered ledger.Selection) (open []*ledger.Request, err error) {
 	datasets, scope := e.searchable()
 	applied, err := tx.AppliedScope()
 	if err != nil {
 		return nil, err
 	}
-	selection := ledger.InHand
+	selection := ledger.InHand.And(considered)
 	if applied != scope {
 		selection = ledger.All
 	}
@@ -42,11 +42,7 @@ func (e *Engine) reopen(tx *ledger.Tx) (open []*ledger.Request, err error) {
 		return nil, err
 	}
 	for _, r := range requests {
-		unfinished := func(d datamap.Dataset) bool {
-			last := current(r, d)
-			return last == nil || !last.Due.IsZero() && !last.Due.After(e.now())
-		}
-		if r.Status == ledger.Closed && len(r.Tokens) > 0 && slices.ContainsFunc(datasets, unfinished) {
+		if e.owesMore(r, datasets) {
 			if err := tx.Reopen(r, e.now()); err != nil {
 				return nil, err
 			}
@@ -56,6 +52,14 @@ func (e *Engine) reopen(tx *ledger.Tx) (open []*ledger.Request, err error) {
 		}
 	}
 	return open, tx.SetAppliedScope(scope)
+}
+
+// owesMore reports whether a closed request has never come to one of the datasets, or has an item there whose date has come.
+func (e *Engine) owesMore(r *ledger.Request, datasets []datamap.Dataset) bool {
+	return r.Status == ledger.Closed && len(r.Tokens) > 0 && slices.ContainsFunc(datasets, func(d datamap.Dataset) bool {
+		last := current(r, d)
+		return last == nil || !last.Due.IsZero() && !last.Due.After(e.now())
+	})
 }
 
 // noteScope has the next run look at every closed request, if one is closing under another scope than the last run's.

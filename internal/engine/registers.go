@@ -99,10 +99,10 @@ func shortDigest(v any) string {
 
 // review reopens the closed requests whose certificates are out of date: a backup has expired, a
 // register has changed, or a recipient has answered again or is to be asked again.
-func (e *Engine) review(tx *ledger.Tx) error {
+func (e *Engine) review(tx *ledger.Tx, considered ledger.Selection) error {
 	selection := ledger.ToReview(e.now())
 	if len(e.Map.Recipients) > 0 {
-		selection = selection.Or(ledger.InHand)
+		selection = selection.Or(ledger.InHand.And(considered))
 	}
 	retrained := make([]bool, len(e.Map.CannotErase))
 	for i, u := range e.Map.CannotErase {
@@ -119,15 +119,19 @@ func (e *Engine) review(tx *ledger.Tx) error {
 		if r.Status != ledger.Closed || r.EvidenceGone() || !r.Superseded.IsZero() {
 			continue
 		}
-		asked := slices.ContainsFunc(e.Map.Recipients, func(to datamap.Recipient) bool {
-			last := r.Referrals[to.Name]
-			return !last.Until.IsZero() && e.referral(r, to).Standing != last.Standing
-		})
-		if digest, _ := e.registered(r); asked || digest != r.Docket.Registers || !r.Docket.Review.IsZero() && !r.Docket.Review.After(e.now()) {
+		if digest, _ := e.registered(r); e.asksAgain(r) || digest != r.Docket.Registers || !r.Docket.Review.IsZero() && !r.Docket.Review.After(e.now()) {
 			err = errors.Join(err, tx.Reopen(r, e.now()))
 		}
 	}
 	return err
+}
+
+// asksAgain reports whether the date that a recipient gave for a closed request has come, or its answer has changed.
+func (e *Engine) asksAgain(r *ledger.Request) bool {
+	return slices.ContainsFunc(e.Map.Recipients, func(to datamap.Recipient) bool {
+		last := r.Referrals[to.Name]
+		return !last.Until.IsZero() && e.referral(r, to).Standing != last.Standing
+	})
 }
 
 // retrainingAlerts has one for each entry whose date has passed with no word that it was kept.
@@ -143,22 +147,26 @@ func (e *Engine) retrainingAlerts(*ledger.Tx) (map[string]string, error) {
 }
 
 // expire removes the evidence that has outlived its retention. A request keeps it while anything is still to come of it.
-func (e *Engine) expire(tx *ledger.Tx) error {
+func (e *Engine) expire(tx *ledger.Tx, considered ledger.Selection) error {
 	if e.Map.Evidence.Retention == 0 {
 		return nil
 	}
 	cutoff := e.now().Add(-e.Map.Evidence.Retention)
-	requests, err := tx.Requests(ledger.EndedBy(cutoff))
+	requests, err := tx.Requests(ledger.EndedBy(cutoff).And(considered))
 	for _, r := range requests {
-		dated := !r.Docket.Review.IsZero() || !r.Superseded.IsZero() || e.hasDatedAttempt(r)
-		for _, n := range r.Referrals {
-			dated = dated || n.Until.After(e.now())
-		}
-		if r.HeldUntil.IsZero() && (r.Status != ledger.Closed || !dated) {
+		if e.mayExpire(r) {
 			err = errors.Join(err, tx.Expire(r, e.now()))
 		}
 	}
 	return errors.Join(err, tx.ExpireRemarks(cutoff))
+}
+
+func (e *Engine) mayExpire(r *ledger.Request) bool {
+	dated := !r.Docket.Review.IsZero() || !r.Superseded.IsZero() || e.hasDatedAttempt(r)
+	for _, n := range r.Referrals {
+		dated = dated || n.Until.After(e.now())
+	}
+	return r.HeldUntil.IsZero() && (r.Status != ledger.Closed || !dated)
 }
 
 func (e *Engine) hasDatedAttempt(r *ledger.Request) bool {

@@ -64,12 +64,12 @@ func (e *Engine) ShowTask(ctx context.Context, id, name string) (task *Task, err
 	return task, err
 }
 
-// errandsWhere returns the errands that pass a test, by recipient.
+// errandsWhere returns the errands that pass a test, which must be one for an alert, by recipient.
 func (e *Engine) errandsWhere(tx *ledger.Tx, test func(Errand) bool) (map[string][]Errand, error) {
 	if len(e.Map.Recipients) == 0 {
 		return nil, nil
 	}
-	requests, err := tx.Requests(ledger.InHand)
+	requests, err := e.worrying(tx)
 	byRecipient := map[string][]Errand{}
 	for _, errand := range e.errands(requests) {
 		if test(errand) {

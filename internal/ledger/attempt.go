@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/store"
@@ -106,7 +107,7 @@ func (tx *Tx) Save(r *Request, a *Attempt) error {
 	if len(a.Taint) > 0 {
 		taint = r.seal(a.Taint)
 	}
-	return tx.exec(`INSERT INTO attempts VALUES (?, ?, ?, ?, ?)
+	return tx.change(r, `INSERT INTO attempts VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (request, dataset, number) DO UPDATE SET state = excluded.state, taint = excluded.taint`,
 		r.number, a.Dataset, a.Number, string(state), taint)
 }
@@ -128,5 +129,5 @@ func (tx *Tx) SetAppliedScope(scope string) error { return tx.set("applied_scope
 
 // StartBatch records that queued requests are being taken up.
 func (tx *Tx) StartBatch(at time.Time) error {
-	return tx.set("last_batch", at.Format(time.RFC3339Nano))
+	return errors.Join(tx.set("last_batch", at.Format(time.RFC3339Nano)), tx.exec("UPDATE glances SET stale_at = 1 WHERE queued = 1"))
 }

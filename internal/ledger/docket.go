@@ -25,7 +25,7 @@ func ToReview(now time.Time) Selection {
 // SaveDocket stores a request's docket.
 func (tx *Tx) SaveDocket(r *Request) error {
 	d := r.Docket
-	return tx.exec("INSERT OR REPLACE INTO dockets VALUES (?, ?, ?, ?, ?, ?)", r.number, d.Synthetic, toMillis(d.FirstClosed), toMillis(d.Review), toMillis(d.Expired), d.Registers)
+	return tx.change(r, "INSERT OR REPLACE INTO dockets VALUES (?, ?, ?, ?, ?, ?)", r.number, d.Synthetic, toMillis(d.FirstClosed), toMillis(d.Review), toMillis(d.Expired), d.Registers)
 }
 
 func (tx *Tx) loadDockets(numbers string, requests map[int64]*Request) error {

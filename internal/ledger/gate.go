@@ -33,6 +33,9 @@ func (tx *Tx) ReportGate(report source.Report, at time.Time) error {
 	if report.Hits() > 0 {
 		gate.LastHit, gate.SeenSince = at, 0
 	}
+	if err := tx.AddFigure(Figure{Series: GateRows, Moment: Day(at), Label: report.Gate, Things: report.Seen, Amount: report.Hits()}); err != nil {
+		return err
+	}
 	sum, _ := json.Marshal(gate)
 	return tx.exec("INSERT INTO gates VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET state = excluded.state", report.Gate, string(sum))
 }

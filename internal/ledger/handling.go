@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -87,7 +88,7 @@ func (tx *Tx) insert(r *Request, status Status) error {
 	if err != nil {
 		return err
 	}
-	return tx.addUnsuppressed(r)
+	return errors.Join(tx.addUnsuppressed(r), tx.addGlance(r))
 }
 
 // Handle stores a request's handling, case reference and dates, which must have been read in this
@@ -100,14 +101,14 @@ func (tx *Tx) Handle(r *Request, event Event, at time.Time) error {
 }
 
 func (tx *Tx) storeHandling(r *Request) error {
-	return tx.exec("UPDATE requests SET reference = ?, received_at = ?, accepted_at = ?, deadline = ?, handling = ? WHERE number = ?",
+	return tx.change(r, "UPDATE requests SET reference = ?, received_at = ?, accepted_at = ?, deadline = ?, handling = ? WHERE number = ?",
 		r.Case, toMillis(r.Received), toMillis(r.Accepted), toMillis(r.Deadline), r.packHandling(), r.number)
 }
 
 // Obstruct stores the obstacles that keep a submitted request from being accepted.
 func (tx *Tx) Obstruct(r *Request) error {
 	resolution, _ := json.Marshal(r.Resolution)
-	return tx.exec("UPDATE requests SET resolution = ? WHERE number = ?", string(resolution), r.number)
+	return tx.change(r, "UPDATE requests SET resolution = ? WHERE number = ?", string(resolution), r.number)
 }
 
 // Refuse ends a request as Cancel does, and keeps the tokens by which another from the same person is recognized.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -52,7 +53,7 @@ func (tx *Tx) PlaceHold(h *Hold) (err error) {
 // ExtendHold gives a hold a later date.
 func (tx *Tx) ExtendHold(h *Hold, until, at time.Time) error {
 	h.Until = until
-	if err := tx.exec("UPDATE holds SET until = ? WHERE number = ?", toMillis(until), h.number); err != nil {
+	if err := errors.Join(tx.exec("UPDATE holds SET until = ? WHERE number = ?", toMillis(until), h.number), tx.outdateAll()); err != nil {
 		return err
 	}
 	return tx.Log(Entry{Time: at, Event: Held, Hold: h.ID, Dataset: h.Dataset, Digest: h.Digest()})
@@ -70,6 +71,7 @@ func (tx *Tx) EndHold(h *Hold, reason string, at time.Time) error {
 		tx.exec(`UPDATE attempts SET state = json_set(state, '$.due_at', ?) WHERE request IN (SELECT number FROM requests WHERE sealing_key IS NOT NULL) AND state ->> 'hold' = ?`,
 			at.Format(time.RFC3339Nano), h.ID),
 		tx.resumeQueries(h, at),
+		tx.outdateAll(),
 		tx.ForgetAllSeen(), // sweeps have passed over its person
 	} {
 		if err != nil {
@@ -99,6 +101,9 @@ func (tx *Tx) touchHeld(h *Hold) error {
 	}
 	for _, r := range requests {
 		tx.touch(r.Tokens)
+		if err := tx.outdate(r); err != nil {
+			return err
+		}
 	}
 	people, err := tx.ImportedWith(tokens)
 	for _, person := range people {

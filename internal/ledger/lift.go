@@ -32,7 +32,7 @@ func (tx *Tx) Lift(lift Lift, tokens []match.KindToken, requests []*Request) err
 			continue
 		}
 		kept := slices.DeleteFunc(slices.Clone(r.Identifiers), func(id match.Identifier) bool { return slices.Contains(tokens, tx.ledger.Secrets.Token.Token(id)) })
-		if err := tx.exec("UPDATE requests SET identifiers = ? WHERE number = ?", r.seal(sealedPart{kept, r.Questions}), r.number); err != nil {
+		if err := tx.change(r, "UPDATE requests SET identifiers = ? WHERE number = ?", r.seal(sealedPart{kept, r.Questions}), r.number); err != nil {
 			return err
 		}
 	}

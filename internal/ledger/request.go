@@ -94,7 +94,7 @@ func (tx *Tx) newKey(r *Request) (wrapped []byte, err error) {
 
 func (tx *Tx) storePerson(r *Request) error {
 	resolution, _ := json.Marshal(r.Resolution)
-	return errors.Join(tx.dropUnsuppressed(r), tx.addUnsuppressed(r), tx.exec("UPDATE requests SET forced = ?, deep = ?, resolution = ?, identifiers = ? WHERE number = ?",
+	return errors.Join(tx.dropUnsuppressed(r), tx.addUnsuppressed(r), tx.change(r, "UPDATE requests SET forced = ?, deep = ?, resolution = ?, identifiers = ? WHERE number = ?",
 		r.Forced, r.Deep, string(resolution), r.seal(sealedPart{r.Identifiers, r.Questions}), r.number))
 }
 
@@ -120,7 +120,7 @@ func (tx *Tx) unsuppress(r *Request) error {
 // Deepen has every column verified from now on.
 func (tx *Tx) Deepen(r *Request) error {
 	r.Deep = true
-	return tx.exec("UPDATE requests SET deep = TRUE WHERE number = ?", r.number)
+	return tx.change(r, "UPDATE requests SET deep = TRUE WHERE number = ?", r.number)
 }
 
 func (tx *Tx) suppress(r *Request, entry Entry) error {
@@ -177,7 +177,7 @@ func (tx *Tx) Reopen(r *Request, at time.Time) error {
 // Supersede records that a closed request's person was found again.
 func (tx *Tx) Supersede(r *Request, at time.Time) error {
 	r.Superseded = at
-	if err := tx.exec("UPDATE requests SET superseded_at = ? WHERE number = ?", toMillis(at), r.number); err != nil {
+	if err := tx.change(r, "UPDATE requests SET superseded_at = ? WHERE number = ?", toMillis(at), r.number); err != nil {
 		return err
 	}
 	return tx.Log(Entry{Time: at, Event: Superseded, Request: r.ID})
@@ -191,7 +191,7 @@ func (tx *Tx) setStatus(r *Request, status Status, ended time.Time, keepKey bool
 			return err
 		}
 	}
-	return tx.exec(`UPDATE requests SET status = ?1, ended_at = ?2, superseded_at = ?3, reopened = ?6,
+	return tx.change(r, `UPDATE requests SET status = ?1, ended_at = ?2, superseded_at = ?3, reopened = ?6,
 		sealing_key = CASE WHEN ?4 THEN sealing_key END, identifiers = CASE WHEN ?4 THEN identifiers END WHERE number = ?5`,
 		string(status), toMillis(ended), toMillis(r.Superseded), keepKey, r.number, r.Reopened)
 }

@@ -20,9 +20,10 @@ const (
 // Schedule starts doing whatever is due, until the site closes.
 func (s *Site) Schedule() {
 	s.Go(s.admitReceived)
+	s.Go(s.keepCounts)
 	s.Received() // for any that a killed server had acknowledged
 	s.every(RunJob, s.Settings.RunEvery, func(ctx context.Context, call *Call) error {
-		_, err := call.Run(ctx, engine.RunOptions{})
+		_, err := call.Run(ctx, engine.RunOptions{DueOnly: true})
 		return err
 	})
 	s.every(SweepJob, s.Settings.SweepEvery, func(ctx context.Context, call *Call) error {
@@ -55,6 +56,15 @@ func (s *Site) admitReceived(ctx context.Context) {
 		s.begin(AdmitJob, Scheduler)
 		s.finish(AdmitJob, Scheduler, func(ctx context.Context, call *Call) error { return call.Admit(ctx) })
 		pause(ctx, min(time.Since(started), time.Minute))
+	}
+}
+
+// keepCounts leaves a faulty map for the jobs to report.
+func (s *Site) keepCounts(ctx context.Context) {
+	for more := true; more; more = pause(ctx, lookEvery) {
+		if call, err := s.Call(ctx); err == nil {
+			s.report(ctx, "counts", call.CatchUp(ctx))
+		}
 	}
 }
 
