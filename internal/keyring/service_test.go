@@ -3,47 +3,23 @@ package keyring
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/vault/api"
 
 	"github.com/expunge-dev/expunge/internal/testenv"
+	"github.com/expunge-dev/expunge/internal/testenv/hashivault"
 )
-
-// startVault runs a real HashiCorp Vault on loopback, and points the environment at it.
-func startVault(t *testing.T) *api.Client {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	check(t, listener.Close())
-	address := listener.Addr().String()
-	server := exec.CommandContext(t.Context(), testenv.Program(t, "vault"), "server", "-dev", "-dev-no-store-token", "-dev-root-token-id=test", "-dev-listen-address="+address)
-	server.Env = []string{"HOME=" + t.TempDir(), "DBUS_SESSION_BUS_ADDRESS=" + os.DevNull}
-	check(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
-	t.Setenv("VAULT_ADDR", "http://"+address)
-	t.Setenv("VAULT_TOKEN", "test")
-	client, err := api.NewClient(nil)
-	check(t, err)
-	return client
-}
 
 func TestHashiCorpVault(t *testing.T) {
 	const engine = "shredding"
-	client := startVault(t)
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		if err := client.Sys().Mount(engine, &api.MountInput{Type: "transit"}); err == nil || time.Now().After(deadline) {
-			check(t, err)
-			break
-		}
-	}
+	client := hashivault.Start(t)
+	check(t, client.Sys().Mount(engine, &api.MountInput{Type: "transit"}))
 	write := func(path string, data map[string]any) {
 		t.Helper()
 		_, err := client.Logical().Write(engine+"/keys/people"+path, data)

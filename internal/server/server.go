@@ -24,7 +24,9 @@ type Server struct {
 }
 
 // New returns the server of a site.
-func New(s *site.Site) *Server {
+func New(s *site.Site) *Server { return assemble(s, fronts...) }
+
+func assemble(s *site.Site, fronts ...func(*site.Site) []web.Route) *Server {
 	server := &Server{site: s, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
 	if s.Settings.URL != "" {
 		_ = server.origins.AddTrustedOrigin(s.Settings.URL) // the map has checked its form

@@ -1,0 +1,171 @@
+package site_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ledger"
+	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/site"
+	"github.com/expunge-dev/expunge/internal/site/sitetest"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func call(t *testing.T, s *sitetest.Site) *site.Call {
+	t.Helper()
+	c, err := s.Call(t.Context())
+	check(t, err)
+	return c
+}
+
+func submit(t *testing.T, s *sitetest.Site, userID string) engine.Status {
+	t.Helper()
+	statuses, err := call(t, s).Submit(t.Context(), []engine.Intake{{Label: "them", Identifiers: []match.Identifier{{Kind: "user_id", Value: userID}}}}, engine.Options{})
+	check(t, err)
+	return statuses[0]
+}
+
+func requests(t *testing.T, s *sitetest.Site) []engine.Status {
+	t.Helper()
+	all, err := call(t, s).Requests(t.Context())
+	check(t, err)
+	return all
+}
+
+func job(s *sitetest.Site, name string) site.Job {
+	if at := slices.IndexFunc(s.Jobs(), func(j site.Job) bool { return j.Name == name }); at >= 0 {
+		return s.Jobs()[at]
+	}
+	return site.Job{}
+}
+
+func TestWhatIsDueHappensByItself(t *testing.T) {
+	mapFile := sitetest.Small(t, "batch_every: 1s\nserver: {run_every: 1s, sweep_every: 1s, repair: true}")
+	s, people := sitetest.Open(t, mapFile), filepath.Join(filepath.Dir(mapFile), "lake")
+	erased := func(file string) bool {
+		content, err := os.ReadFile(filepath.Join(people, file))
+		return err == nil && string(content) == "user_id,email\n1,one@example.com\n3,three@example.com\n" && requests(t, s)[0].State == engine.Closed
+	}
+	before, err := os.ReadFile(filepath.Join(people, "people.csv"))
+	check(t, err)
+	submit(t, s, "2") // as a killed server would have left it
+	s.Schedule()
+	sitetest.Eventually(t, "the erasure", func() bool { return erased("people.csv") })
+	check(t, os.WriteFile(filepath.Join(people, "backfill.csv"), before, 0o666))
+	sitetest.Eventually(t, "the repair", func() bool { return erased("backfill.csv") })
+
+	check(t, s.Ledger.View(t.Context(), func(tx *ledger.Tx) error {
+		lines, err := tx.Lines(0, 1000)
+		for _, line := range lines {
+			if line.Event == ledger.Certified && line.By != site.Scheduler.Name {
+				t.Errorf("a certificate is attributed to %q", line.By)
+			}
+		}
+		return err
+	}))
+}
+
+func TestSuppressionDoesNotWaitForABatch(t *testing.T) {
+	s := sitetest.Open(t, sitetest.Small(t, ""))
+	release, err := s.Ledger.Lease(t.Context(), ledger.BatchLease, nil)
+	check(t, err)
+	defer release()
+	s.Schedule()
+	if first, again := submit(t, s, "2"), submit(t, s, "2"); first.Repeat || !again.Repeat || first.ID != again.ID {
+		t.Errorf("a repeat made %+v of %+v", again, first)
+	}
+	s.Received()
+	sitetest.Eventually(t, "the suppression", func() bool { return !requests(t, s)[0].Accepted.IsZero() })
+	if again := submit(t, s, "2"); !again.Repeat || len(requests(t, s)) != 1 {
+		t.Errorf("a repeat of an accepted request made %+v", again)
+	}
+}
+
+func TestASubmissionPassesTheGuardAndTheApprover(t *testing.T) {
+	for settings, want := range map[string]engine.State{
+		"guard: {share_rows: 0, share_percent: 1}": engine.Blocked,
+		"requests: {approval: second_person}":      engine.Unapproved,
+		"requests: {grace: 1d}":                    engine.Grace,
+	} {
+		s := sitetest.Open(t, sitetest.Small(t, settings))
+		submit(t, s, "2")
+		check(t, call(t, s).Admit(t.Context()))
+		if got := requests(t, s)[0]; got.State != want || !got.Accepted.IsZero() {
+			t.Errorf("with %s it is %s, and was suppressed at %v", settings, got.State, got.Accepted)
+		}
+	}
+}
+
+func TestServersShareTheTurns(t *testing.T) {
+	mapFile := sitetest.Small(t, "server: {run_every: 1s}")
+	first, second := sitetest.Open(t, mapFile), sitetest.Open(t, mapFile)
+	sweeps := func() (n int) {
+		for _, s := range []*sitetest.Site{first, second} {
+			if !job(s, site.SweepJob).Started.IsZero() {
+				n++
+			}
+		}
+		return n
+	}
+	first.Schedule()
+	second.Schedule()
+	started := time.Now()
+	sitetest.Eventually(t, "a later run", func() bool {
+		return sweeps() > 0 && slices.ContainsFunc([]*sitetest.Site{first, second}, func(s *sitetest.Site) bool {
+			return job(s, site.RunJob).Started.After(started.Add(time.Second))
+		})
+	})
+	if sweeps() != 1 {
+		t.Error("both servers swept")
+	}
+}
+
+func TestAFaultyMapStopsTheWorkUntilItIsMended(t *testing.T) {
+	mapFile := sitetest.Small(t, "")
+	s := sitetest.Open(t, mapFile)
+	submit(t, s, "2")
+	good, err := os.ReadFile(mapFile)
+	check(t, err)
+	for want, content := range map[string]string{
+		"version: 1":         "version: 2\n",
+		"restart the server": string(good) + "state: elsewhere\n",
+		"has changed or":     strings.Replace(string(good), "{type: integer}", "{type: string}", 1),
+	} {
+		check(t, os.WriteFile(mapFile, []byte(content), 0o666))
+		if _, err := s.Call(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	check(t, os.WriteFile(mapFile, good, 0o666))
+	call(t, s)
+}
+
+func TestJobsNeitherPileUpNorStopTheServer(t *testing.T) {
+	s, proceed := sitetest.Open(t, sitetest.Small(t, "")), make(chan struct{})
+	work := func(context.Context, *site.Call) error {
+		<-proceed
+		panic("two@example.com")
+	}
+	check(t, errors.Join(s.Start(t.Context(), "work", work), s.Start(t.Context(), "work", work)))
+	if err := s.Start(t.Context(), "work", work); !errors.Is(err, site.ErrBusy) {
+		t.Errorf("a third run: %v", err)
+	}
+	close(proceed)
+	sitetest.Eventually(t, "their end", func() bool { return job(s, "work").Running == 0 })
+	if told := job(s, "work").Failure + s.Logged(); !strings.Contains(told, "a bug in expunge") || strings.Contains(told, "two@") {
+		t.Errorf("it told: %s", told)
+	}
+}
