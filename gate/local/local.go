@@ -29,7 +29,7 @@ func Open(ctx context.Context, mapFile string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{where: ledger.Config{Dir: m.State, SecretsDir: m.Secrets, Checkpoint: m.Checkpoint, Kinds: m.Kinds}}
+	s := &Source{where: ledger.ConfigOf(m)}
 	if s.ledger, err = s.attach(ctx); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) ledgerCommand() *cobra.Command {
-	return parent("ledger", "Check, back up and restore the ledger", a.ledgerCheckCommand(), &cobra.Command{
+	return parent("ledger", "Check, back up, restore and move the ledger", a.ledgerCheckCommand(), &cobra.Command{
 		Use: "backup FILE", Short: "Write a checked copy of the ledger to a new file, local or s3://", Args: cobra.ExactArgs(1),
 		RunE: a.withEngine(a.backUp),
 	}, &cobra.Command{
@@ -26,6 +26,14 @@ func (a *app) ledgerCommand() *cobra.Command {
 A backup that lacks entries which the ledger is known to have had is refused. --force takes it all
 the same, and logs the loss: the suppressions, lifts and holds made since are then gone.`,
 		RunE: a.withEngine(a.restore),
+	}, &cobra.Command{
+		Use: "move URL|FOLDER", Short: "Move the ledger to PostgreSQL, or to another folder", Args: cobra.ExactArgs(1),
+		Long: `Copy the ledger from where the map says that it is, check the copy, and close the old one for good.
+
+Other commands cannot write meanwhile. If it is interrupted, run it again. ${NAME} is taken from the
+environment, which keeps a password out of the list of processes.`,
+		Example: `  expunge ledger move 'postgres://expunge:${LEDGER_PASSWORD}@db.example.com/privacy'`,
+		RunE:    a.withEngine(a.moveLedger),
 	})
 }
 
@@ -86,7 +94,9 @@ func (a *app) restore(ctx context.Context, e *engine.Engine, args []string) erro
 	if err != nil {
 		return err
 	}
-	if ledger.Exists(e.Map.State) {
+	if exists, err := e.HasLedger(ctx); err != nil {
+		return err
+	} else if exists {
 		if err := a.confirm(ctx, "Replace the ledger with this backup?"); err != nil {
 			return err
 		}
@@ -103,5 +113,33 @@ func (a *app) restore(ctx context.Context, e *engine.Engine, args []string) erro
 		return err
 	}
 	defer a.hint("Next: restart any gates, and `expunge sweep`.")
+	if a.force && e.Map.Database != "" {
+		defer a.hint("Other machines' checkpoint files show the loss too, and stop them. Remove those files.")
+	}
 	return a.showLedger("Restored", summary)
+}
+
+func (a *app) moveLedger(ctx context.Context, e *engine.Engine, args []string) error {
+	written, err := datamap.Expand(args[0])
+	if err != nil {
+		return usageError{err}
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	folder, database, ok := datamap.LocateState(here, written)
+	if !ok || written == "" {
+		return usagef("%s", datamap.StatePlaces)
+	}
+	from, to := ledger.ConfigOf(e.Map).Place(), ledger.Config{Dir: folder, Database: database}.Place()
+	if err := a.confirm(ctx, fmt.Sprintf("Move the ledger from %s to %s? Servers and gates stop working until the map says so.", from, to)); err != nil {
+		return err
+	}
+	summary, err := e.MoveLedger(ctx, folder, database)
+	if err != nil {
+		return err
+	}
+	defer a.hint("Next: give the new place as `state` in the map, and restart every server and gate. Then remove the old ledger from %s: like a backup, it has the keys of open requests.", from)
+	return a.showLedger("Moved to "+to, summary)
 }

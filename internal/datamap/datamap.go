@@ -36,9 +36,12 @@ const DefaultArrivesWithin = 24 * time.Hour
 // Map is a checked map, with its paths made absolute and its defaults filled in.
 type Map struct {
 	// Digest is the SHA-256 of the file. Evidence names the map's version by it.
-	Digest  string
-	State   string
-	Secrets string
+	Digest string
+	// State is the ledger's folder. Where Database is set, it has only working files.
+	State string
+	// Database is the URL of a ledger in PostgreSQL. It may have a password, and is never shown.
+	Database string
+	Secrets  string
 	// Checkpoint is the file by which a rollback of the ledger is noticed.
 	Checkpoint string
 	BatchEvery time.Duration

@@ -71,13 +71,12 @@ func parse(file string) ([]byte, *yaml.Node, error) {
 }
 
 func (r *reader) readMap(root *yaml.Node) *Map {
-	top := r.fields(root, "the map", "version", "state", "secrets", "batch_every", "query_window", "purge_after", "writer_grace", "guard", "arrives_within", "person", "identifiers", "stores", "datasets", "recipients", "backups", "cannot_erase", "evidence", "lineage", "checkpoint", "alerts", "requests", "regimes", "mail", "inactivity", "drill", "gates", "server")
+	top := r.fields(root, "the map", "version", "state", "scratch", "secrets", "batch_every", "query_window", "purge_after", "writer_grace", "guard", "arrives_within", "person", "identifiers", "stores", "datasets", "recipients", "backups", "cannot_erase", "evidence", "lineage", "checkpoint", "alerts", "requests", "regimes", "mail", "inactivity", "drill", "gates", "server")
 	if r.text(top["version"], "") != "1" {
 		r.failf(root, "this release reads maps that say `version: 1`")
 	}
 	guard := r.fields(top["guard"], "guard", "person_rows", "share_rows", "share_percent")
 	m := &Map{
-		State:       r.folder(top["state"], defaultState),
 		Secrets:     r.folder(top["secrets"], defaultSecrets),
 		BatchEvery:  r.duration(top["batch_every"], defaultBatchEvery),
 		QueryWindow: r.duration(top["query_window"], defaultQueryWindow),
@@ -89,6 +88,7 @@ func (r *reader) readMap(root *yaml.Node) *Map {
 		Kinds: map[string]match.Kind{}, SkipShared: map[string]bool{}, Stores: map[string]*store.Connection{},
 		Person: r.text(top["person"], ""),
 	}
+	m.State, m.Database = r.readState(top["state"], top["scratch"])
 	for _, e := range r.entries(top["identifiers"], "identifiers") {
 		m.Kinds[e.key.Value] = r.readKind(e)
 		m.SkipShared[e.key.Value] = choice(r, r.named(e.value, "shared"), "ask", "skip") == "skip"
@@ -128,7 +128,7 @@ func (r *reader) readMap(root *yaml.Node) *Map {
 func (r *reader) folder(node *yaml.Node, fallback string) string {
 	path := r.text(node, fallback)
 	if strings.Contains(path, "://") {
-		r.failf(node, "this release keeps its state and secrets in local folders; give a path")
+		r.failf(node, "this is kept on a local disk; give a path")
 	}
 	return absolute(r.dir, path)
 }

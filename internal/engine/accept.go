@@ -14,7 +14,9 @@ import (
 // systems of record know of the person. It stores nothing.
 func (e *Engine) draft(ctx context.Context, intakes []Intake) ([]*ledger.Request, error) {
 	var known requestIndex
-	if e.Map.State != "" && ledger.Exists(e.Map.State) {
+	if exists, err := e.HasLedger(ctx); err != nil {
+		return nil, err
+	} else if exists {
 		l, err := e.Ledger(ctx)
 		if err != nil {
 			return nil, err

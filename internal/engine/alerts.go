@@ -37,7 +37,7 @@ func (e *Engine) Alert(ctx context.Context) (*Alerts, error) {
 	if err != nil {
 		return nil, err
 	}
-	release, err := l.Lease(ctx, "alerts", nil)
+	ctx, release, err := l.Lease(ctx, "alerts", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +80,10 @@ func (e *Engine) supersededAlerts(tx *ledger.Tx) (map[string]string, error) {
 
 // existingLedger is for the commands to which a new ledger would pass for an empty list.
 func (e *Engine) existingLedger(ctx context.Context) (*ledger.Ledger, error) {
-	if !ledger.Exists(e.Map.State) {
-		return nil, refusef("there is no ledger in %s, so nobody is known to have been erased; correct `state` in the map, or run `expunge ledger restore`", e.Map.State)
+	if exists, err := e.HasLedger(ctx); err != nil {
+		return nil, err
+	} else if !exists {
+		return nil, refusef("there is no ledger in %s, so nobody is known to have been erased; correct `state` in the map, or run `expunge ledger restore`", ledger.ConfigOf(e.Map).Place())
 	}
 	return e.Ledger(ctx)
 }

@@ -50,7 +50,7 @@ func (e *Engine) BackUp(ctx context.Context, storage blob.Storage, location stri
 		return nil, err
 	}
 	_, err = storage.Create(ctx, location, func(w io.Writer) (err error) {
-		summary, err = l.Backup(ctx, e.ledgerConfig(), w)
+		summary, err = l.Backup(ctx, ledger.ConfigOf(e.Map), w)
 		return err
 	})
 	if errors.Is(err, fs.ErrExist) {
@@ -66,5 +66,17 @@ func (e *Engine) Restore(ctx context.Context, location string, acceptLoss bool) 
 		return nil, refusef("cannot read %s: %v", location, err)
 	}
 	defer backup.Close()
-	return ledger.Restore(ctx, e.ledgerConfig(), io.NewSectionReader(backup, 0, backup.Size()), acceptLoss, e.now())
+	return ledger.Restore(ctx, ledger.ConfigOf(e.Map), io.NewSectionReader(backup, 0, backup.Size()), acceptLoss, e.now())
+}
+
+// MoveLedger takes the ledger to another folder, or to a database if that is given, and closes the old one for good.
+func (e *Engine) MoveLedger(ctx context.Context, folder, database string) (*ledger.Summary, error) {
+	from, to := ledger.ConfigOf(e.Map), ledger.ConfigOf(e.Map)
+	to.Dir, to.Database = folder, database
+	for _, dataset := range e.Map.Datasets {
+		if folder != "" && dataset.Location != "" && blob.Within(blob.Resolved(dataset.Location), blob.Resolved(folder)) {
+			return nil, refusef("that is inside the dataset %s; give the ledger a place of its own", dataset.Name)
+		}
+	}
+	return ledger.Move(ctx, from, to, e.Watcher.Waiting, e.now())
 }

@@ -32,7 +32,7 @@ func (e *Engine) Erase(ctx context.Context, plan *Plan) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ type RunOptions struct {
 // Run processes all that is due as one batch, so that a file is rewritten and verified once for
 // any number of requests.
 func (e *Engine) Run(ctx context.Context, options RunOptions) (*Outcome, error) {
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return nil, err
 	}

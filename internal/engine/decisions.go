@@ -103,7 +103,7 @@ func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
 }
 
 func (e *Engine) end(ctx context.Context, id, note, verb string, change func(*ledger.Tx, *ledger.Request) error) (Status, error) {
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return Status{}, err
 	}

@@ -128,6 +128,12 @@ func (p *pass) carryOut(ctx context.Context, g group, plan *store.Plan) (failure
 	for i := 0; i < len(results) && errors.Is(context.Cause(unheld), errNewHold) && (!plan.Immediate || p.entry.InDatabase()); i++ {
 		results[i], errs[i] = nil, store.ErrAbandoned
 	}
+	// So does the loss of the lease: the next holder may have planned afresh.
+	if lost := ledger.Fence(ctx); lost != nil {
+		for i := range results {
+			results[i], errs[i] = nil, lost
+		}
+	}
 	commitErr := p.dataset.Commit(ctx, plan, results)
 	if confirm(results, commitErr == nil); commitErr == nil {
 		p.recordRewrites(ctx, plan, results)

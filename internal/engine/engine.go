@@ -55,13 +55,17 @@ func refusef(reason string, args ...any) error { return &Refusal{fmt.Sprintf(rea
 // Ledger opens the ledger, and creates it if there is none.
 func (e *Engine) Ledger(ctx context.Context) (l *ledger.Ledger, err error) {
 	if e.ledger == nil {
-		e.ledger, err = ledger.Connect(ctx, e.ledgerConfig())
+		e.ledger, err = ledger.Connect(ctx, ledger.ConfigOf(e.Map))
 	}
 	return e.ledger, err
 }
 
-func (e *Engine) ledgerConfig() ledger.Config {
-	return ledger.Config{Dir: e.Map.State, SecretsDir: e.Map.Secrets, Checkpoint: e.Map.Checkpoint, Kinds: e.Map.Kinds}
+// HasLedger reports whether there is a ledger, and makes none.
+func (e *Engine) HasLedger(ctx context.Context) (bool, error) {
+	if e.ledger != nil && e.Map.Database != "" {
+		return true, nil
+	}
+	return ledger.ConfigOf(e.Map).Exists(ctx)
 }
 
 // Borrow has the engine use a ledger that is open, and leave it so.
@@ -97,10 +101,11 @@ func (e *Engine) load(ctx context.Context, selection ledger.Selection) (requests
 
 // lease gives this command every dataset, and the state of every open request, until release.
 // Others may still add requests meanwhile, but cannot cancel one or work on it.
-func (e *Engine) lease(ctx context.Context) (release func(), err error) {
+// The work belongs under held, which ends if the lease is lost.
+func (e *Engine) lease(ctx context.Context) (held context.Context, release func(), err error) {
 	l, err := e.Ledger(ctx)
 	if err != nil {
-		return nil, err
+		return ctx, nil, err
 	}
 	defer func() { e.leased = e.now() }()
 	return l.Lease(ctx, ledger.BatchLease, e.Watcher.Waiting)

@@ -20,7 +20,7 @@ func (e *Engine) ListReader(location string) (*ListReader, error) {
 			return nil, refusef("that is inside the dataset %s, whose erasures it would block; name a place of its own", dataset.Name)
 		}
 	}
-	return &ListReader{config: e.ledgerConfig()}, nil
+	return &ListReader{config: ledger.ConfigOf(e.Map)}, nil
 }
 
 // Read calls back with one state of the list. It never makes a ledger, whose list would be empty.

@@ -12,6 +12,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/format"
 	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/internal/store"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 // table is a store in memory that keeps history, and can be made to misbehave.
@@ -125,7 +126,7 @@ func newWorld(t *testing.T, rows ...int64) *world {
 	w.Engine = &Engine{
 		Open: func(spec store.Spec) store.Dataset { return cmp.Or(w.more[spec.Table], w.table) }, Executor: Goroutines(2), Watcher: unwatched{}, Now: w.table.now,
 		Map: &datamap.Map{
-			State: t.TempDir(), Secrets: t.TempDir(), BatchEvery: day, Guard: datamap.Guard{PersonRows: 5, ShareRows: 3, Percent: 50}, Datasets: []datamap.Dataset{dataset},
+			State: t.TempDir(), Database: postgres.ForLedger(t), Secrets: t.TempDir(), BatchEvery: day, Guard: datamap.Guard{PersonRows: 5, ShareRows: 3, Percent: 50}, Datasets: []datamap.Dataset{dataset},
 			Kinds: map[string]match.Kind{"id": {Name: "id", Type: match.Integer}, "email": {Name: "email", Type: match.Email}},
 		},
 	}

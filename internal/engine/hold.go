@@ -62,7 +62,7 @@ func (e *Engine) PlaceHold(ctx context.Context, options HoldOptions) (*ledger.Ho
 		return nil, err
 	}
 	// A batch that is running sees the hold before its next step.
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err == nil {
 		release()
 	}
@@ -112,7 +112,7 @@ func (e *Engine) ReleaseHold(ctx context.Context, id, reason string) (*ledger.Ho
 	if err := e.checkWording("--reason", reason, nil); err != nil {
 		return nil, err
 	}
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return nil, err
 	}

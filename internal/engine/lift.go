@@ -34,7 +34,7 @@ func (e *Engine) Lift(ctx context.Context, options LiftOptions, agree func(*Lift
 	if _, err := e.existingLedger(ctx); err != nil {
 		return nil, err
 	}
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,9 @@ func (p *pass) purge(ctx context.Context, thorough bool) error {
 				continue
 			}
 			if err == nil && purge.State != nil {
+				if err := ledger.Fence(ctx); err != nil {
+					return err
+				}
 				err = p.dataset.Purge(ctx, purge)
 			}
 		}

@@ -62,7 +62,7 @@ func (e *Engine) CancelQuery(ctx context.Context, id string) (QueryReport, error
 	if err != nil || report.Status == ledger.QueryCanceled {
 		return report, err
 	}
-	release, err := e.ledger.Lease(ctx, queryLease, e.Watcher.Waiting)
+	ctx, release, err := e.ledger.Lease(ctx, queryLease, e.Watcher.Waiting)
 	if err != nil {
 		return report, err
 	}
@@ -112,7 +112,7 @@ func (p *pass) dropCanceled(ctx context.Context, queries []*query) error {
 // DecideQuery answers a query that cannot tell earlier rows from later ones. With includeLater it is
 // scheduled afresh, and covers all that is there then. Otherwise the rows in doubt stay.
 func (e *Engine) DecideQuery(ctx context.Context, id string, includeLater bool) (QueryReport, error) {
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return QueryReport{}, err
 	}

@@ -113,7 +113,7 @@ func (f *filtered) anybodyLeft(queries []*query) bool {
 
 // begin takes the lease, and schedules the queries that are new.
 func (f *filtered) begin(ctx context.Context, review *review, plan *store.Plan) (err error) {
-	if f.release, err = f.pass.ledger.Lease(ctx, queryLease, nil); err != nil {
+	if _, f.release, err = f.pass.ledger.Lease(ctx, queryLease, nil); err != nil {
 		return err
 	}
 	f.progress = &queryProgress{pass: f.pass, look: f.look}

@@ -20,7 +20,7 @@ type Recheck struct {
 // Verify looks again for the people of some requests, and records what it finds. A hit sends an
 // open request back to the start in that dataset, and supersedes a closed one's certificate.
 func (e *Engine) Verify(ctx context.Context, recheck Recheck) (*Report, error) {
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -54,21 +54,25 @@ func (e *Engine) Replay(ctx context.Context, restored Copy, force bool, agree fu
 	if _, err := e.existingLedger(ctx); err != nil {
 		return nil, err
 	}
-	release, err := e.lease(ctx) // so that nobody is lifted or cancelled meanwhile
+	ctx, release, err := e.lease(ctx) // so that nobody is lifted or cancelled meanwhile
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	scratch := e.scratchFor(restored)
 	defer scratch.Close()
+	// A replay that was killed may have deleted rows, and not yet purged them.
+	unfinished, err := scratch.HasLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
 	replay := &Replay{Datasets: []*ReplayedDataset{}, NotCovered: []string{}}
 	for round := 0; ; round++ {
 		search, returned, err := e.readCopy(ctx, restored, replay)
 		if err != nil {
 			return nil, err
 		}
-		// A replay that was killed may have deleted rows, and not yet purged them.
-		needed := len(returned) > 0 || round == 0 && ledger.Exists(scratch.Map.State)
+		needed := len(returned) > 0 || round == 0 && unfinished
 		if !needed || round == maxReplays || round > 0 && (replay.obstructed() || replay.held()) {
 			break
 		}

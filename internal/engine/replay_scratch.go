@@ -16,7 +16,7 @@ import (
 // scratchFor returns an engine for the copy, with a ledger of its own that lasts until the copy is verified.
 func (e *Engine) scratchFor(restored Copy) *Engine {
 	m, name := *e.Map, sha256.New()
-	m.Datasets, m.Checkpoint = slices.Clone(restored.Datasets), ""
+	m.Datasets, m.Database, m.Checkpoint = slices.Clone(restored.Datasets), "", ""
 	for i, dataset := range m.Datasets {
 		m.Datasets[i].Upstream = nil // nothing flows through a copy
 		if fmt.Fprintln(name, dataset.Name, dataset.Location); dataset.Store != nil {

@@ -171,7 +171,7 @@ func (e *Engine) resolveAgain(ctx context.Context, requests []*ledger.Request) e
 
 // Decide answers a request's questions, which are numbered from 1. The next run acts on the answers.
 func (e *Engine) Decide(ctx context.Context, id string, decisions map[int]ledger.Decision) (Status, error) {
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return Status{}, err
 	}

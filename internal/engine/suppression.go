@@ -28,7 +28,7 @@ func (e *Engine) Import(ctx context.Context, intakes []Intake, agree func(*Impor
 	if err != nil {
 		return nil, err
 	}
-	release, err := e.lease(ctx) // a sweep that is running must not remember files as seen
+	ctx, release, err := e.lease(ctx) // a sweep that is running must not remember files as seen
 	if err != nil {
 		return nil, err
 	}
@@ -111,11 +111,11 @@ func (e *Engine) ListStatus(ctx context.Context) (*ListStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	list, err := l.List(ctx, false)
+	version, size, err := l.ListSize(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &ListStatus{Version: list.Version.String(), Identifiers: list.Len()}
+	s := &ListStatus{Version: version.String(), Identifiers: size}
 	return s, l.View(ctx, func(tx *ledger.Tx) error {
 		var errs [4]error
 		s.Lifts, errs[0] = tx.Lifts()

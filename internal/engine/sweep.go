@@ -77,7 +77,7 @@ func (e *Engine) Sweep(ctx context.Context, options SweepOptions) (*Sweep, error
 	if _, err := e.existingLedger(ctx); err != nil {
 		return nil, err
 	}
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return nil, err
 	}

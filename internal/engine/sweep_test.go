@@ -18,6 +18,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/internal/store"
 	"github.com/expunge-dev/expunge/internal/store/files"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 // folder is a real dataset of Parquet files, whose ids are negative unless they are planted.
@@ -32,7 +33,7 @@ func newFolder(t testing.TB) *folder {
 	dataset.Location, dataset.Keys = t.TempDir(), []format.Key{{Path: format.Path{Names: []string{"id"}}, Kind: "id"}}
 	f := &folder{TB: t, Engine: &Engine{
 		Open: func(spec store.Spec) store.Dataset { return files.Open(local.Disk{}, spec) }, Executor: Goroutines(2), Watcher: unwatched{}, Now: time.Now,
-		Map: &datamap.Map{State: t.TempDir(), Secrets: t.TempDir(), Datasets: []datamap.Dataset{dataset}, Kinds: map[string]match.Kind{"id": {Name: "id", Type: match.Integer}}},
+		Map: &datamap.Map{State: t.TempDir(), Database: postgres.ForLedger(t), Secrets: t.TempDir(), Datasets: []datamap.Dataset{dataset}, Kinds: map[string]match.Kind{"id": {Name: "id", Type: match.Integer}}},
 	}}
 	t.Cleanup(func() { f.Close() })
 	return f

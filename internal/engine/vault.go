@@ -14,7 +14,7 @@ import (
 // ReviewResiduals takes up again the requests whose residuals in a dataset have ended without a
 // date, as a vault's do when a master key is retired. The next Run verifies them and certifies anew.
 func (e *Engine) ReviewResiduals(ctx context.Context, dataset datamap.Dataset) (taken int, err error) {
-	release, err := e.lease(ctx)
+	ctx, release, err := e.lease(ctx)
 	if err != nil {
 		return 0, err
 	}

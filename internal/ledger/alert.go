@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -20,13 +22,24 @@ type Alert struct {
 
 // SetAlerts makes a topic's active alerts those of messages, by subject, and clears its others.
 func (tx *Tx) SetAlerts(topic string, messages map[string]string, at time.Time) error {
-	subjects, _ := json.Marshal(messages)
-	if err := tx.exec("UPDATE alerts SET cleared_at = ? WHERE topic = ? AND cleared_at = 0 AND subject NOT IN (SELECT key FROM json_each(?) WHERE key IS NOT NULL)",
-		toMillis(at), topic, string(subjects)); err != nil {
-		return err
+	var subject, message string
+	active := map[string]string{}
+	err := tx.each("SELECT subject, message FROM alerts WHERE topic = ? AND cleared_at = 0", []any{topic}, []any{&subject, &message}, func() error {
+		active[subject] = message
+		return nil
+	})
+	for subject := range active {
+		if _, stays := messages[subject]; !stays && err == nil {
+			err = tx.exec("UPDATE alerts SET cleared_at = ? WHERE topic = ? AND subject = ? AND cleared_at = 0", toMillis(at), topic, subject)
+		}
 	}
-	return tx.exec(`INSERT INTO alerts SELECT NULL, ?, key, value, ?, 0, '[]' FROM json_each(?) WHERE key IS NOT NULL
-		ON CONFLICT (topic, subject) WHERE cleared_at = 0 DO UPDATE SET message = excluded.message`, topic, toMillis(at), string(subjects))
+	for _, subject := range slices.Sorted(maps.Keys(messages)) {
+		if message, raised := active[subject]; (!raised || message != messages[subject]) && err == nil {
+			err = tx.exec(`INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, 0, '[]')
+				ON CONFLICT (topic, subject) WHERE cleared_at = 0 DO UPDATE SET message = excluded.message`, topic, subject, messages[subject], toMillis(at))
+		}
+	}
+	return err
 }
 
 // Alerts returns those that are active or were raised since a time, oldest first.
@@ -44,5 +57,5 @@ func (tx *Tx) Alerts(since time.Time) ([]Alert, error) {
 
 // MarkSent records that a channel has taken an alert.
 func (tx *Tx) MarkSent(alert Alert, channel string) error {
-	return tx.exec("UPDATE alerts SET sent_to = json_insert(sent_to, '$[#]', ?) WHERE number = ?", channel, alert.Number)
+	return tx.exec("UPDATE alerts SET sent_to = "+tx.either("json_insert(sent_to, '$[#]', ?)", "sent_to::jsonb || to_jsonb(?::text)")+" WHERE number = ?", channel, alert.Number)
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -10,20 +11,22 @@ import (
 	"time"
 
 	"modernc.org/sqlite"
+
+	"github.com/expunge-dev/expunge/internal/store"
 )
 
-// Backup writes a consistent copy of the ledger that has passed Check. Other commands may run meanwhile.
+// Backup writes a consistent copy of the ledger that has passed Check: a SQLite file, whichever
+// database the ledger is in. Other commands may run meanwhile.
 func (l *Ledger) Backup(ctx context.Context, config Config, w io.Writer) (*Summary, error) {
 	dir, remove, err := workFolder(ctx, config.Dir)
 	if err != nil {
 		return nil, err
 	}
 	defer remove()
-	if _, err := l.db.ExecContext(ctx, "VACUUM INTO ?", filepath.Join(dir, databaseFile)); err != nil {
-		return nil, explain(err)
+	if err := l.copyInto(ctx, dir); err != nil {
+		return nil, err
 	}
-	config.Dir, config.Checkpoint = dir, ""
-	copied, err := Connect(ctx, config)
+	copied, err := Connect(ctx, config.inFolder(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -40,17 +43,42 @@ func (l *Ledger) Backup(ctx context.Context, config Config, w io.Writer) (*Summa
 	return summary, err
 }
 
+func (l *Ledger) copyInto(ctx context.Context, dir string) error {
+	if !l.config.shared() {
+		_, err := l.db.ExecContext(ctx, "VACUUM INTO ?", filepath.Join(dir, databaseFile))
+		return explain(err)
+	}
+	return l.copyRows(ctx, l.config.inFolder(dir), func(_, _ *Tx) error { return nil })
+}
+
+// copyRows replaces another ledger's rows with this one's, if allow agrees in the same transaction.
+func (l *Ledger) copyRows(ctx context.Context, to Config, allow func(ours, theirs *Tx) error) error {
+	target, err := l.receiver(ctx, to)
+	if err != nil {
+		return err
+	}
+	err = l.View(ctx, func(ours *Tx) error {
+		return target.Update(ctx, func(theirs *Tx) error {
+			if err := allow(ours, theirs); err != nil {
+				return err
+			}
+			return theirs.replaceWith(ctx, ours)
+		})
+	})
+	return errors.Join(err, target.Close())
+}
+
 // workFolder returns an empty folder in the state folder, and removes what a killed command left there.
 func workFolder(ctx context.Context, state string) (dir string, remove func(), err error) {
 	if err := makePrivateFolder(state); err != nil {
 		return "", nil, err
 	}
-	release, err := (&Ledger{dir: state}).Lease(ctx, "backup", nil)
+	held, err := lockFile(ctx, filepath.Join(state, "backup.lock"), func() {})
 	if err != nil {
 		return "", nil, err
 	}
 	dir = filepath.Join(state, "backup.tmp")
-	remove = func() { _ = os.RemoveAll(dir); release() }
+	remove = func() { _ = os.RemoveAll(dir); held.release() }
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		remove()
 		return "", nil, err
@@ -66,7 +94,12 @@ func Restore(ctx context.Context, config Config, backup io.Reader, acceptLoss bo
 		return nil, err
 	}
 	defer remove()
-	release, err := (&Ledger{dir: config.Dir}).Lease(ctx, BatchLease, nil)
+	present, err := reach(config)
+	if err != nil {
+		return nil, err
+	}
+	defer present.db.Close()
+	ctx, release, err := present.lease(ctx, BatchLease, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -75,13 +108,12 @@ func Restore(ctx context.Context, config Config, backup io.Reader, acceptLoss bo
 	if err != nil {
 		return nil, err
 	}
-	defer func() { candidate.checkpoint = ""; _ = candidate.Close() }()
+	defer candidate.Close()
 	summary, err := candidate.Check(ctx)
 	if err != nil {
 		return nil, err
 	}
-	candidate.checkpoint = config.Checkpoint
-	loss := candidate.CheckCheckpoint(ctx)
+	loss := candidate.checkAgainst(ctx, config.Checkpoint)
 	if loss == nil {
 		loss = candidate.extendsLedger(ctx, config)
 	}
@@ -89,15 +121,20 @@ func Restore(ctx context.Context, config Config, backup io.Reader, acceptLoss bo
 		return nil, loss
 	}
 	if err := candidate.Update(ctx, func(tx *Tx) error {
+		// The file of a ledger that has moved is a backup too.
+		if err := tx.exec("DELETE FROM settings WHERE name IN (?, ?)", movedTo, arrivingFrom); err != nil {
+			return err
+		}
 		// They may have been seen under a list that this ledger never had.
 		return errors.Join(tx.ForgetAllSeen(), tx.Log(Entry{Time: at, Event: Restored, Forced: loss != nil}))
 	}); err != nil {
 		return nil, err
 	}
-	if err := candidate.copyOver(ctx, config.Dir); err != nil {
-		return nil, explain(err)
+	if err := candidate.install(ctx, config, loss != nil); err != nil {
+		return nil, err
 	}
-	err = candidate.writeCheckpoint(ctx, loss != nil)
+	present.Secrets = candidate.Secrets // it is first read now
+	err = present.writeCheckpoint(ctx, loss != nil)
 	if _, lost := errors.AsType[*RolledBack](err); lost {
 		return nil, errors.New("the backup is in place, but lacks what another command recorded meanwhile; restore it again with --force, and repeat that command")
 	}
@@ -111,29 +148,53 @@ func stage(ctx context.Context, config Config, dir string, backup io.Reader) (*L
 	}); err != nil {
 		return nil, err
 	}
-	config.Dir, config.Checkpoint = dir, ""
-	return open(ctx, config, false)
+	return open(ctx, config.inFolder(dir), false)
 }
 
 // extendsLedger holds a backup against the ledger that it would replace, if that can be read.
 func (l *Ledger) extendsLedger(ctx context.Context, config Config) error {
-	if !Exists(config.Dir) {
-		return nil
+	if exists, err := config.Exists(ctx); err != nil || !exists {
+		return err
 	}
 	config.Checkpoint = ""
 	present, err := Connect(ctx, config)
 	if err == nil {
 		defer present.Close()
 		err = present.View(ctx, func(theirs *Tx) error {
-			head, err := theirs.Head()
-			if err != nil {
-				return err
-			}
-			return l.View(ctx, func(ours *Tx) error { return ours.Extends(head) })
+			return l.View(ctx, func(ours *Tx) error { return ours.extendsLog(theirs) })
 		})
 	}
+	return unlessDamaged(err)
+}
+
+func (tx *Tx) extendsLog(other *Tx) error {
+	head, err := other.Head()
+	if err != nil {
+		return unlessDamaged(err)
+	}
+	return tx.Extends(head)
+}
+
+func unlessDamaged(err error) error {
 	if _, damaged := errors.AsType[*Damaged](err); damaged {
 		return nil
+	}
+	return err
+}
+
+// install puts a checked backup in the ledger's place, all at once.
+func (l *Ledger) install(ctx context.Context, config Config, acceptLoss bool) error {
+	if !config.shared() {
+		return explain(l.copyOver(ctx, config.Dir))
+	}
+	err := l.copyRows(ctx, config, func(ours, theirs *Tx) error {
+		if acceptLoss {
+			return nil
+		}
+		return ours.extendsLog(theirs) // which another machine may have added to meanwhile
+	})
+	if damaged, ok := errors.AsType[*Damaged](err); ok {
+		return &Mismatch{fmt.Sprintf("the backup cannot be put in %s: %s; drop the schema %s there, and restore again", config.Place(), damaged.Reason, store.LedgerSchema)}
 	}
 	return err
 }

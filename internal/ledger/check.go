@@ -24,37 +24,40 @@ type Summary struct {
 // suppression list and the certificates against it. A failure is a *Damaged.
 func (l *Ledger) Check(ctx context.Context) (*Summary, error) {
 	var summary Summary
-	return &summary, l.View(ctx, func(tx *Tx) error {
-		if verdict, err := value[string](tx, "PRAGMA integrity_check(1)"); err != nil {
-			return err
-		} else if verdict != "ok" {
-			return damagedf("its database file is damaged")
-		}
-		head, err := tx.Head()
-		if err != nil {
-			return err
-		}
-		summary.Entries, summary.Root = head.N, head.Hash.String()
-		logged, listDigest, err := tx.replayLog()
-		if err != nil {
-			return err
-		}
-		if err := tx.compareRequests(logged, &summary); err != nil {
-			return err
-		}
-		if err := cmp.Or(tx.checkQueries(), tx.checkHolds()); err != nil {
-			return err
-		}
-		if err := tx.checkNotices(); err != nil {
-			return err
-		}
-		list, err := tx.checkList(listDigest)
-		if err != nil {
-			return err
-		}
-		summary.Tokens, summary.List = list.Len(), list.Version.String()
-		return nil
-	})
+	return &summary, l.View(ctx, func(tx *Tx) error { return tx.check(&summary) })
+}
+
+func (tx *Tx) check(summary *Summary) error {
+	// PostgreSQL has no such check of its pages, short of an extension.
+	if verdict, err := value[string](tx, tx.either("PRAGMA integrity_check(1)", "SELECT 'ok'")); err != nil {
+		return err
+	} else if verdict != "ok" {
+		return errCorrupt
+	}
+	head, err := tx.Head()
+	if err != nil {
+		return err
+	}
+	summary.Entries, summary.Root = head.N, head.Hash.String()
+	logged, listDigest, err := tx.replayLog()
+	if err != nil {
+		return err
+	}
+	if err := tx.compareRequests(logged, summary); err != nil {
+		return err
+	}
+	if err := cmp.Or(tx.checkQueries(), tx.checkHolds()); err != nil {
+		return err
+	}
+	if err := tx.checkNotices(); err != nil {
+		return err
+	}
+	list, err := tx.checkList(listDigest)
+	if err != nil {
+		return err
+	}
+	summary.Tokens, summary.List = list.Len(), list.Version.String()
+	return nil
 }
 
 // history is what the log says that a request must be like.

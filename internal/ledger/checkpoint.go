@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -63,8 +64,12 @@ func (tx *Tx) Extends(known tlog.Tree) error {
 
 // CheckCheckpoint holds the log against the checkpoint that is kept apart from it.
 func (l *Ledger) CheckCheckpoint(ctx context.Context) error {
-	signed, err := os.ReadFile(l.checkpoint) // before the log, which is never behind it
-	if l.checkpoint == "" || errors.Is(err, fs.ErrNotExist) {
+	return l.checkAgainst(ctx, l.config.Checkpoint)
+}
+
+func (l *Ledger) checkAgainst(ctx context.Context, file string) error {
+	signed, err := os.ReadFile(file) // before the log, which is never behind it
+	if file == "" || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
@@ -72,7 +77,7 @@ func (l *Ledger) CheckCheckpoint(ctx context.Context) error {
 	}
 	known, err := l.Secrets.OpenCheckpoint(signed)
 	if err != nil {
-		return &Mismatch{l.checkpoint + " is not a checkpoint of this ledger; restore it with the secrets, or give each ledger its own `checkpoint` in the map"}
+		return &Mismatch{file + " is not a checkpoint of this ledger; restore it with the secrets, or give each ledger its own `checkpoint` in the map"}
 	}
 	return l.View(ctx, func(tx *Tx) error { return tx.Extends(known) })
 }
@@ -87,10 +92,10 @@ func (l *Ledger) keepCheckpoint(ctx context.Context) error {
 
 // writeCheckpoint does not hide a rollback that came while the ledger was open, unless that loss is accepted.
 func (l *Ledger) writeCheckpoint(ctx context.Context, acceptLoss bool) error {
-	if l.checkpoint == "" {
+	if l.config.Checkpoint == "" {
 		return nil
 	}
-	release, err := l.Lease(ctx, "checkpoint", nil)
+	release, err := l.lockCheckpoint(ctx)
 	if err != nil {
 		return err
 	}
@@ -105,8 +110,28 @@ func (l *Ledger) writeCheckpoint(ctx context.Context, acceptLoss bool) error {
 	}); err != nil {
 		return err
 	}
-	if err := overwrite(ctx, l.checkpoint, blob.Bytes([]byte(signed))); err != nil {
-		return fmt.Errorf("the work is recorded, but %s cannot be written: %w; name a writable file as `checkpoint` in the map", l.checkpoint, err)
+	if err := overwrite(ctx, l.config.Checkpoint, blob.Bytes([]byte(signed))); err != nil {
+		return l.unwritable(err)
 	}
 	return nil
+}
+
+// lockCheckpoint keeps out those who share the file. With PostgreSQL, other machines have their own.
+func (l *Ledger) lockCheckpoint(ctx context.Context) (release func(), err error) {
+	if !l.config.shared() {
+		_, release, err = l.lease(ctx, "checkpoint", nil)
+		return release, err
+	}
+	if err := os.MkdirAll(filepath.Dir(l.config.Checkpoint), 0o700); err != nil {
+		return nil, l.unwritable(err)
+	}
+	held, err := lockFile(ctx, l.config.Checkpoint+".lock", func() {})
+	if err != nil {
+		return nil, l.unwritable(err)
+	}
+	return held.release, nil
+}
+
+func (l *Ledger) unwritable(err error) error {
+	return fmt.Errorf("the work is recorded, but %s cannot be written: %w; name a writable file as `checkpoint` in the map", l.config.Checkpoint, err)
 }

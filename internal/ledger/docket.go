@@ -25,7 +25,9 @@ func ToReview(now time.Time) Selection {
 // SaveDocket stores a request's docket.
 func (tx *Tx) SaveDocket(r *Request) error {
 	d := r.Docket
-	return tx.change(r, "INSERT OR REPLACE INTO dockets VALUES (?, ?, ?, ?, ?, ?)", r.number, d.Synthetic, toMillis(d.FirstClosed), toMillis(d.Review), toMillis(d.Expired), d.Registers)
+	return tx.change(r, `INSERT INTO dockets VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+		ON CONFLICT (request) DO UPDATE SET synthetic = ?2, first_closed_at = ?3, review_at = ?4, expired_at = ?5, registers = ?6`,
+		r.number, d.Synthetic, toMillis(d.FirstClosed), toMillis(d.Review), toMillis(d.Expired), d.Registers)
 }
 
 func (tx *Tx) loadDockets(numbers string, requests map[int64]*Request) error {

@@ -30,16 +30,15 @@ func (tx *Tx) Expire(r *Request, at time.Time) error {
 
 // ExpireRemarks removes the free text up to a time that belongs to no request.
 func (tx *Tx) ExpireRemarks(cutoff time.Time) error {
-	for _, statement := range []string{
-		"UPDATE lifts SET record = json_set(record, '$.reason', '') WHERE lifted_at <= ? AND record ->> 'reason' != ''",
-		"UPDATE holds SET basis = '', reason = '' WHERE ended_at BETWEEN 1 AND ? AND basis != ''",
-		"DELETE FROM alerts WHERE cleared_at != 0 AND cleared_at <= ?",
-		"DELETE FROM inspections WHERE unixepoch(result ->> 'started_at') * 1000 <= ?",
+	started := tx.either("unixepoch(result ->> 'started_at')", "floor(extract(epoch FROM (result ->> 'started_at')::timestamptz))::bigint")
+	at := toMillis(cutoff)
+	for statement, args := range map[string][]any{
+		"UPDATE lifts SET record = " + tx.withMember("record", "reason") + " WHERE lifted_at <= ? AND record ->> 'reason' != ''": {"", at},
+		"UPDATE holds SET basis = '', reason = '' WHERE ended_at BETWEEN 1 AND ? AND basis != ''":                                {at},
+		"DELETE FROM alerts WHERE cleared_at != 0 AND cleared_at <= ?":                                                           {at},
+		"DELETE FROM inspections WHERE " + started + " * 1000 <= ?":                                                              {at},
 	} {
-		if err := tx.exec(statement, toMillis(cutoff)); err != nil {
-			return err
-		}
-		changed, err := value[bool](tx, "SELECT changes() > 0")
+		changed, err := value[bool](tx, statement+" RETURNING true", args...)
 		if err != nil {
 			return err
 		}

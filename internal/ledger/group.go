@@ -65,7 +65,7 @@ func (l *Ledger) commitShares(mine *share) {
 		}
 		for _, s := range shares {
 			tx.ctx = s.ctx
-			if err := s.change(tx); err != nil {
+			if err := tx.all((*Tx).fence, s.change); err != nil {
 				oneFailed = true
 				return err
 			}

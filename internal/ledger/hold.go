@@ -68,7 +68,7 @@ func (tx *Tx) EndHold(h *Hold, reason string, at time.Time) error {
 	for _, err := range []error{
 		tx.exec("UPDATE holds SET ended_at = ?, reason = ? WHERE number = ?", toMillis(at), reason, h.number),
 		tx.exec("DELETE FROM hold_tokens WHERE hold = ?", h.number),
-		tx.exec(`UPDATE attempts SET state = json_set(state, '$.due_at', ?) WHERE request IN (SELECT number FROM requests WHERE sealing_key IS NOT NULL) AND state ->> 'hold' = ?`,
+		tx.exec("UPDATE attempts SET state = "+tx.withMember("state", "due_at")+" WHERE request IN (SELECT number FROM requests WHERE sealing_key IS NOT NULL) AND state ->> 'hold' = ?",
 			at.Format(time.RFC3339Nano), h.ID),
 		tx.resumeQueries(h, at),
 		tx.outdateAll(),
@@ -125,7 +125,7 @@ func (tx *Tx) Holds(ended bool) ([]*Hold, error) {
 	}
 	var kind string
 	var token []byte
-	return holds, tx.each("SELECT token, hold, kind FROM hold_tokens", nil, []any{&token, &row.number, &kind}, func() error {
+	return holds, tx.each("SELECT token, hold, kind FROM hold_tokens ORDER BY token", nil, []any{&token, &row.number, &kind}, func() error {
 		if byNumber[row.number] == nil {
 			return damagedf("a hold was changed")
 		}

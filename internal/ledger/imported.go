@@ -37,10 +37,14 @@ func (tx *Tx) Import(people []*Imported, at time.Time) error {
 		}
 	}
 	slices.SortFunc(rows, func(a, b row) int { return compareTokens(a.Token, b.Token) }) // so that each page is written once
+	insert := tx.inserter("imported")
 	for _, r := range rows {
-		if err := tx.exec("INSERT INTO imported VALUES (?, ?, ?, ?, FALSE)", r.Token[:], r.Number, r.Kind, toMillis(r.Received)); err != nil {
+		if err := insert.add(r.Token[:], r.Number, r.Kind, toMillis(r.Received), false); err != nil {
 			return err
 		}
+	}
+	if err := insert.flush(); err != nil {
+		return err
 	}
 	if err := tx.ForgetAllSeen(); err != nil {
 		return err
@@ -72,7 +76,7 @@ func (tx *Tx) ImportedWith(tokens []match.Token) (people []*Imported, err error)
 	var token []byte
 	var lifted bool
 	err = tx.each(`SELECT person, received_at, kind, token, lifted FROM imported
-		WHERE person IN (SELECT person FROM imported WHERE NOT lifted AND token IN (SELECT unhex(value) FROM json_each(?))) ORDER BY person`,
+		WHERE person IN (SELECT person FROM imported WHERE NOT lifted AND token IN (SELECT unhex(value) FROM json_each(?))) ORDER BY person, token`,
 		[]any{hexList(tokens)}, []any{&row.Number, millis{&row.Received}, &kind, &token, &lifted}, func() error {
 			if len(people) == 0 || people[len(people)-1].Number != row.Number {
 				people = append(people, new(row))

@@ -25,7 +25,7 @@ func (tx *Tx) SetSeen(dataset string, before, after map[string]string) error {
 	}
 	for file, summary := range after {
 		if before[file] != summary {
-			if err := tx.exec("INSERT OR REPLACE INTO seen VALUES (?, ?, ?)", dataset, []byte(file), summary); err != nil {
+			if err := tx.exec("INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (dataset, file) DO UPDATE SET summary = excluded.summary", dataset, []byte(file), summary); err != nil {
 				return err
 			}
 		}

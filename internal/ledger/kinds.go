@@ -27,7 +27,7 @@ func (tx *Tx) checkKinds(kinds map[string]match.Kind) error {
 
 // PinKind records the type of a kind that is about to get tokens.
 func (tx *Tx) PinKind(kind match.Kind) error {
-	pinned, err := value[string](tx, "INSERT INTO kinds VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET name = name RETURNING type", kind.Name, kind.Signature())
+	pinned, err := value[string](tx, "INSERT INTO kinds VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING type", kind.Name, kind.Signature())
 	if err == nil && pinned != kind.Signature() {
 		return &Mismatch{fmt.Sprintf("another command has just suppressed somebody by %s as an identifier of type %s; use the same map", kind.Name, pinned)}
 	}

@@ -12,12 +12,30 @@ import (
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 var kinds = map[string]match.Kind{"email": {Name: "email", Type: match.Email}}
 
-func newConfig(t *testing.T) Config {
+func inSQLite(t *testing.T) Config {
 	return Config{Dir: filepath.Join(t.TempDir(), "state #?%"), SecretsDir: filepath.Join(t.TempDir(), "secrets"), Kinds: kinds}
+}
+
+// onBoth runs a test on each database. Its newConfig gives an empty one.
+func onBoth(t *testing.T, test func(t *testing.T, newConfig func(*testing.T) Config)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, inSQLite) })
+	t.Run("postgres", func(t *testing.T) { test(t, inPostgres) })
+}
+
+func inPostgres(t *testing.T) Config {
+	config, _ := withDatabase(t)
+	return config
+}
+
+func withDatabase(t *testing.T) (Config, *postgres.Database) {
+	config, db := inSQLite(t), postgres.New(t)
+	config.Database = db.URI
+	return config, db
 }
 
 func must(t *testing.T, errs ...error) {
@@ -59,22 +77,43 @@ func onDisk(dir string) (content []byte) {
 	return content
 }
 
-func TestClosingDestroysTheKeyAndKeepsTheToken(t *testing.T) {
+// stored returns the bytes of the ledger's files. Those of PostgreSQL leave out its write-ahead log.
+func stored(t *testing.T, l *Ledger) []byte {
+	if !l.config.shared() {
+		return onDisk(l.config.Dir)
+	}
+	var dir string
+	_, err := l.db.Exec("ANALYZE; CHECKPOINT")
+	must(t, err, l.db.QueryRow("SELECT current_setting('data_directory') || '/base/' || oid FROM pg_database WHERE datname = current_database()").Scan(&dir))
+	return onDisk(dir)
+}
+
+func TestClosingDestroysTheKeyAndKeepsTheToken(t *testing.T) { onBoth(t, closingDestroysTheKey) }
+
+func closingDestroysTheKey(t *testing.T, newConfig func(*testing.T) Config) {
 	config := newConfig(t)
 	l := connect(t, config)
+	for n := range 3 { // so that the planner has values to sample
+		_, err := accept(t, l, fmt.Sprintf("other%d@example.com", n))
+		must(t, err)
+	}
 	r, err := accept(t, l, "canary@example.com")
 	id, attempt := r.Identifiers[0], r.Begin("events", time.Now())
 	attempt.Taint = []string{"email=canary@example.com/a.parquet"}
 	var key []byte
-	must(t, err, l.Update(t.Context(), func(tx *Tx) error { return tx.Save(r, attempt) }), l.db.QueryRow("SELECT sealing_key FROM requests").Scan(&key))
-	if open := load(t, l, InHand)[0]; open.Identifiers[0] != id || open.Latest("events").Taint[0] != attempt.Taint[0] {
+	must(t, err, l.Update(t.Context(), func(tx *Tx) error { return tx.Save(r, attempt) }), l.db.QueryRow("SELECT sealing_key FROM requests WHERE number = 4").Scan(&key))
+	if open := load(t, l, InHand)[3]; open.Identifiers[0] != id || open.Latest("events").Taint[0] != attempt.Taint[0] {
 		t.Errorf("the open request is %+v", open)
 	}
-	if stored := onDisk(config.Dir); bytes.Contains(stored, []byte("canary")) || !bytes.Contains(stored, key) {
+	if content := stored(t, l); bytes.Contains(content, []byte("canary")) || !bytes.Contains(content, key) {
 		t.Error("the identifier is on disk in the clear, or the search sees nothing")
 	}
-	must(t, l.Update(t.Context(), func(tx *Tx) error { return tx.Close(r, []byte("{}"), time.Now(), false) }))
-	if bytes.Contains(onDisk(config.Dir), key) {
+	ctx, release, err := l.Lease(t.Context(), BatchLease, nil)
+	must(t, err, l.Update(ctx, func(tx *Tx) error { return tx.Close(r, []byte("{}"), time.Now(), false) }))
+	if !config.shared() && bytes.Contains(stored(t, l), key) {
+		t.Error("the request's key outlasted its transaction")
+	}
+	if release(); bytes.Contains(stored(t, l), key) {
 		t.Error("the request's key is still on disk")
 	}
 	if closed := load(t, l, l.ByIdentifier(id)); len(closed) != 1 || closed[0].Identifiers != nil || closed[0].Latest("events").Taint != nil || len(closed[0].Tokens) != 1 {
@@ -85,10 +124,12 @@ func TestClosingDestroysTheKeyAndKeepsTheToken(t *testing.T) {
 	}
 }
 
-func TestCheckFindsTampering(t *testing.T) {
+func TestCheckFindsTampering(t *testing.T) { onBoth(t, checkFindsTampering) }
+
+func checkFindsTampering(t *testing.T, newConfig func(*testing.T) Config) {
 	for name, statement := range map[string]string{
 		"nothing":               "SELECT 1",
-		"a changed entry":       "UPDATE log SET entry = CAST(replace(entry, '2001', '2002') AS BLOB) WHERE position = 2",
+		"a changed entry":       "UPDATE log SET entry = (SELECT entry FROM log WHERE position = 0) WHERE position = 2",
 		"a removed entry":       "DELETE FROM log WHERE position = 1",
 		"a cut end":             "DELETE FROM log WHERE position = 6",
 		"no log":                "DELETE FROM log; DELETE FROM settings WHERE name = 'checkpoint'",
@@ -96,7 +137,7 @@ func TestCheckFindsTampering(t *testing.T) {
 		"a removed request":     "DELETE FROM suppressions WHERE request = 2; DELETE FROM requests WHERE number = 2",
 		"a token marked lifted": "UPDATE suppressions SET lifted = TRUE WHERE request = 1",
 		"a shortened feed":      "DELETE FROM list_changes WHERE version = 3",
-		"a changed feed":        "UPDATE list_changes SET changes = zeroblob(36) WHERE version = 1",
+		"a changed feed":        "UPDATE list_changes SET changes = x'" + strings.Repeat("00", 36) + "' WHERE version = 1",
 		"a closed request":      "UPDATE requests SET status = 'closed'",
 		"a later receipt":       "UPDATE requests SET received_at = received_at + 1",
 		"a changed certificate": "UPDATE certificates SET document = x'00'",
@@ -111,7 +152,11 @@ func TestCheckFindsTampering(t *testing.T) {
 		if _, err := l.db.Exec("DELETE FROM log"); err == nil {
 			t.Fatal("the log is not append-only")
 		}
-		_, err := l.db.Exec("DROP TRIGGER log_keeps_entries; DROP TRIGGER log_keeps_length; " + statement)
+		unguard := "DROP TRIGGER log_keeps_entries; DROP TRIGGER log_keeps_length; "
+		if l.config.shared() {
+			unguard, statement = "ALTER TABLE log DISABLE TRIGGER USER; ", translate(statement).text
+		}
+		_, err := l.db.Exec(unguard + statement)
 		must(t, err)
 		_, err = l.Check(t.Context())
 		if _, damaged := errors.AsType[*Damaged](err); damaged == (name == "nothing") || !damaged && err != nil {
@@ -121,6 +166,10 @@ func TestCheckFindsTampering(t *testing.T) {
 }
 
 func TestRefusesWhatWouldMakeEverySearchPass(t *testing.T) {
+	onBoth(t, refusesWhatWouldMakeEverySearchPass)
+}
+
+func refusesWhatWouldMakeEverySearchPass(t *testing.T, newConfig func(*testing.T) Config) {
 	for want, change := range map[string]func(*Config, *Ledger) error{
 		"token.secret is missing": func(c *Config, _ *Ledger) error { return os.RemoveAll(c.SecretsDir) },
 		"token.secret is not the one": func(c *Config, _ *Ledger) error {
@@ -131,7 +180,7 @@ func TestRefusesWhatWouldMakeEverySearchPass(t *testing.T) {
 			return nil
 		},
 		"upgrade expunge": func(_ *Config, l *Ledger) error {
-			_, err := l.db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)")
+			_, err := l.db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")
 			return err
 		},
 	} {
@@ -146,7 +195,9 @@ func TestRefusesWhatWouldMakeEverySearchPass(t *testing.T) {
 	}
 }
 
-func TestManyWritersFromTheFirstUse(t *testing.T) {
+func TestManyWritersFromTheFirstUse(t *testing.T) { onBoth(t, manyWritersFromTheFirstUse) }
+
+func manyWritersFromTheFirstUse(t *testing.T, newConfig func(*testing.T) Config) {
 	config, errs := newConfig(t), make([]error, 6)
 	var writers sync.WaitGroup
 	for i := range errs {

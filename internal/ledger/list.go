@@ -126,7 +126,7 @@ func (tx *Tx) Suppressed(visit func(token match.KindToken, received time.Time) e
 	var token []byte
 	var kind string
 	var received time.Time
-	return tx.each("SELECT token, kind, min(received_at) FROM in_force GROUP BY token ORDER BY token", nil, []any{&token, &kind, millis{&received}}, func() error {
+	return tx.each("SELECT token, min(kind), min(received_at) FROM in_force GROUP BY token ORDER BY token", nil, []any{&token, &kind, millis{&received}}, func() error {
 		if len(token) != sha256.Size {
 			return damagedf("a token was changed")
 		}

@@ -55,7 +55,7 @@ func (tx *Tx) eachNotice(query string, args []any, visit func(Notice)) error {
 
 // loggedNoticeSum finds the last entry through a setting, and then believes only the log.
 func (tx *Tx) loggedNoticeSum() ([]byte, error) {
-	content, err := value[[]byte](tx, `SELECT entry FROM log WHERE position = (SELECT value FROM settings WHERE name = 'noticed_at')`)
+	content, err := value[[]byte](tx, `SELECT entry FROM log WHERE position = (SELECT CAST(value AS INTEGER) FROM settings WHERE name = 'noticed_at')`)
 	if err != nil || content == nil {
 		return make([]byte, sha256.Size), err
 	}
@@ -73,7 +73,7 @@ var errNotices = damagedf("its notices of inactivity are not those that were log
 // Notices returns them all, and fails if they are not as they were logged: a false one would erase somebody.
 func (tx *Tx) Notices() (notices []Notice, err error) {
 	stored := tx.newNoticeSum()
-	if err := tx.eachNotice("SELECT * FROM notices", nil, func(n Notice) { notices = append(notices, n); stored.toggle(n) }); err != nil {
+	if err := tx.eachNotice("SELECT * FROM notices ORDER BY policy, token", nil, func(n Notice) { notices = append(notices, n); stored.toggle(n) }); err != nil {
 		return nil, err
 	}
 	logged, err := tx.loggedNoticeSum()
@@ -126,8 +126,8 @@ func (tx *Tx) ChangeNotices(remove, store []Notice, at time.Time) (err error) {
 // Listed returns those of the tokens that are on the list.
 func (tx *Tx) Listed(tokens []match.KindToken) (map[match.Token]bool, error) {
 	listed, token := map[match.Token]bool{}, []byte(nil)
-	return listed, tx.each(`SELECT t FROM (SELECT unhex(value) AS t FROM json_each(?))
-		WHERE EXISTS (SELECT 1 FROM suppressions WHERE token = t AND NOT lifted) OR EXISTS (SELECT 1 FROM imported WHERE token = t AND NOT lifted)`,
+	return listed, tx.each(`SELECT token FROM suppressions WHERE NOT lifted AND token IN (SELECT unhex(value) FROM json_each(?1))
+		UNION ALL SELECT token FROM imported WHERE NOT lifted AND token IN (SELECT unhex(value) FROM json_each(?1))`,
 		[]any{hexList(bare(tokens))}, []any{&token}, func() error {
 			listed[match.Token(token)] = true
 			return nil

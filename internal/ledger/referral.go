@@ -71,7 +71,7 @@ func (r *Request) DigestOf(kinds []string) string {
 func (tx *Tx) SaveReferral(r *Request, n Referral) error {
 	r.note(n)
 	state, _ := json.Marshal(n)
-	return tx.change(r, "INSERT OR REPLACE INTO referrals VALUES (?, ?, ?)", r.number, n.Recipient, string(state))
+	return tx.change(r, "INSERT INTO referrals VALUES (?, ?, ?) ON CONFLICT (request, recipient) DO UPDATE SET state = excluded.state", r.number, n.Recipient, string(state))
 }
 
 func (r *Request) note(n Referral) {

@@ -104,7 +104,7 @@ func (tx *Tx) loadTokens(numbers string, requests map[int64]*Request) error {
 	var kind string
 	var token []byte
 	var lifted bool
-	return tx.each("SELECT request, kind, token, lifted FROM suppressions WHERE request IN (SELECT value FROM json_each(?))", []any{numbers},
+	return tx.each("SELECT request, kind, token, lifted FROM suppressions WHERE request IN (SELECT value FROM json_each(?)) ORDER BY request, token", []any{numbers},
 		[]any{&number, &kind, &token, &lifted}, func() error {
 			return addToken(&requests[number].Tokens, &requests[number].Lifted, kind, token, lifted)
 		})

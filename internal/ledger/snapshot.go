@@ -16,21 +16,47 @@ import (
 const snapshotFile = "list.snapshot"
 
 // List returns the suppression list, in a time that does not depend on its length once there is a
-// snapshot. fresh makes it from the ledger alone. The list is good until the ledger is closed.
-// The caller holds the batch's lease.
+// snapshot. fresh makes it from the ledger alone. ctx is that of the batch's lease, and the list is
+// good until that is released.
 func (l *Ledger) List(ctx context.Context, fresh bool) (*suppression.List, error) {
-	earlier := &suppression.List{}
-	if snapshot := l.mapSnapshot(); snapshot != nil && !fresh {
-		earlier = snapshot
+	leases := leasesOf(ctx)
+	if len(leases) == 0 {
+		return nil, errors.New("the suppression list was asked for without a lease")
 	}
-	list, err := l.UpdateList(ctx, earlier)
-	if errors.Is(err, suppression.ErrForked) && earlier.Version.Number > 0 {
-		return l.List(ctx, true)
-	}
-	if err != nil || list == earlier || !list.Compact() {
+	list, changed, unmap, err := l.listFromSnapshot(ctx, fresh)
+	if leases[len(leases)-1].atRelease(unmap); err != nil || !changed || !list.Compact() {
 		return list, err
 	}
-	return list, overwrite(ctx, filepath.Join(l.dir, snapshotFile), list.WriteSnapshot)
+	if err := makePrivateFolder(l.config.Dir); err != nil {
+		return nil, err
+	}
+	return list, overwrite(ctx, filepath.Join(l.config.Dir, snapshotFile), list.WriteSnapshot)
+}
+
+// ListSize returns the version of the suppression list, and how many tokens are on it. It needs no lease.
+func (l *Ledger) ListSize(ctx context.Context) (suppression.Version, int64, error) {
+	list, _, unmap, err := l.listFromSnapshot(ctx, false)
+	defer unmap()
+	if err != nil {
+		return suppression.Version{}, 0, err
+	}
+	return list.Version, list.Len(), nil
+}
+
+func (l *Ledger) listFromSnapshot(ctx context.Context, fresh bool) (list *suppression.List, changed bool, unmap func(), err error) {
+	earlier, unmap := &suppression.List{}, func() {}
+	if mapped := l.mapSnapshot(); mapped != nil {
+		unmap = func() { _ = syscall.Munmap(mapped) } // fails only for what is not mapped
+		if snapshot, _ := suppression.FromSnapshot(mapped); snapshot != nil && !fresh {
+			earlier = snapshot
+		}
+	}
+	list, err = l.UpdateList(ctx, earlier)
+	if errors.Is(err, suppression.ErrForked) && earlier.Version.Number > 0 {
+		earlier = &suppression.List{}
+		list, err = l.UpdateList(ctx, earlier)
+	}
+	return list, list != earlier, unmap, err
 }
 
 // overwrite durably gives a private file new content, whether or not it exists.
@@ -46,8 +72,8 @@ func overwrite(ctx context.Context, file string, write func(io.Writer) error) er
 }
 
 // mapSnapshot returns nil if there is none that can be used.
-func (l *Ledger) mapSnapshot() *suppression.List {
-	file, err := os.Open(filepath.Join(l.dir, snapshotFile))
+func (l *Ledger) mapSnapshot() []byte {
+	file, err := os.Open(filepath.Join(l.config.Dir, snapshotFile))
 	if err != nil {
 		return nil
 	}
@@ -56,11 +82,6 @@ func (l *Ledger) mapSnapshot() *suppression.List {
 	if err != nil {
 		return nil
 	}
-	mapped, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
-	if err != nil {
-		return nil
-	}
-	l.mapped = append(l.mapped, mapped)
-	list, _ := suppression.FromSnapshot(mapped)
-	return list
+	mapped, _ := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
+	return mapped
 }

@@ -1,67 +1,46 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"time"
 
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
-
 	"github.com/expunge-dev/expunge/internal/match"
 )
 
 // Tx is one transaction. What it appends to the log is signed as it commits.
 type Tx struct {
-	ctx        context.Context
-	sql        *sql.Tx
-	ledger     *Ledger
-	statements map[string]*sql.Stmt
-	tree       *tree // nil until the log is used
-	destroyed  bool  // whether a request's key was
-	signed     bool
-	logged     time.Time // of the last entry
-	touched    []match.Token
-	kindSets   []string // that are known to be recorded
-	acting     struct{ name, id string }
+	ctx       context.Context
+	sql       statements
+	ledger    *Ledger
+	reading   bool  // while a query's rows are
+	tree      *tree // nil until the log is used
+	destroyed bool  // whether a request's key was
+	signed    bool
+	logged    time.Time // of the last entry
+	touched   []match.Token
+	kindSets  []string // that are known to be recorded
+	acting    struct{ name, id string }
 }
 
-// Update runs change in a transaction, which is durable when Update returns nil.
+// statements is a transaction of either database.
+type statements interface {
+	exec(ctx context.Context, query string, args []any) error
+	query(ctx context.Context, query string, args []any) (*sql.Rows, error)
+	Commit() error
+	Rollback() error
+}
+
+// Update runs change in a transaction, which is durable when Update returns nil. Updates take turns.
 func (l *Ledger) Update(ctx context.Context, change func(*Tx) error) error {
-	return explain(l.transact(ctx, nil, change))
-}
-
-// View runs read on a consistent snapshot.
-func (l *Ledger) View(ctx context.Context, read func(*Tx) error) error {
-	return explain(l.transact(ctx, &sql.TxOptions{ReadOnly: true}, read))
-}
-
-func (l *Ledger) transact(ctx context.Context, options *sql.TxOptions, do func(*Tx) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	// A transaction is short, and watching for cancellation would cost a goroutine a statement.
-	ctx = context.WithoutCancel(ctx)
-	inner, err := l.db.BeginTx(ctx, options)
+	tx, err := l.transact(ctx, true, change)
 	if err != nil {
-		return err
+		return explain(err)
 	}
-	defer func() { _ = inner.Rollback() }()
-	tx := &Tx{ctx: ctx, sql: inner, ledger: l, statements: map[string]*sql.Stmt{}}
-	if err := do(tx); err != nil {
-		return err
-	}
-	if err := tx.publishList(); err != nil {
-		return err
-	}
-	if err := tx.signLog(); err != nil {
-		return err
-	}
-	if err := inner.Commit(); err != nil {
-		return err
-	}
+	ctx = context.WithoutCancel(ctx)
 	if tx.signed {
 		l.grown.Store(true)
 	}
@@ -69,53 +48,120 @@ func (l *Ledger) transact(ctx context.Context, options *sql.TxOptions, do func(*
 	if len(tx.touched) > 0 {
 		err = l.keepCheckpoint(ctx)
 	}
-	if err != nil || !tx.destroyed {
-		return err
+	if err == nil && tx.destroyed {
+		err = l.dialect.scrub(ctx, l, afterDestroying)
 	}
-	// The write-ahead log still has the pages that held the key.
-	_, err = l.db.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
-	return err
+	return explain(err)
 }
 
-func (tx *Tx) prepared(query string) (*sql.Stmt, error) {
-	if tx.statements[query] == nil {
-		statement, err := tx.sql.PrepareContext(tx.ctx, query)
+// View runs read on a consistent snapshot.
+func (l *Ledger) View(ctx context.Context, read func(*Tx) error) error {
+	_, err := l.transact(ctx, false, read)
+	return explain(err)
+}
+
+type writeTurn struct{}
+
+func (l *Ledger) transact(ctx context.Context, write bool, do func(*Tx) error) (*Tx, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if write {
+		done, err := l.turn(ctx, writeTurn{}, func() {})
 		if err != nil {
 			return nil, err
 		}
-		tx.statements[query] = statement
+		defer done()
 	}
-	return tx.statements[query], nil
+	tx, end, err := l.begin(ctx, write)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	if err := tx.all((*Tx).fence, (*Tx).checkInUse, do, (*Tx).publishList, (*Tx).signLog, (*Tx).noteDestroyed); err != nil {
+		return nil, err
+	}
+	return tx, l.explainOwn(tx.sql.Commit())
 }
+
+// all takes steps until one fails.
+func (tx *Tx) all(steps ...func(*Tx) error) error {
+	for _, step := range steps {
+		if err := step(tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin passes over the pool's connections that a restart of the database has ended.
+func (l *Ledger) begin(ctx context.Context, write bool) (tx *Tx, end func(), err error) {
+	// A transaction is short, and watching for cancellation would cost a goroutine a statement.
+	tx = &Tx{ctx: context.WithoutCancel(ctx), ledger: l}
+	for tries := 0; ; tries++ {
+		conn, err := l.db.Conn(ctx)
+		if err != nil {
+			return nil, nil, cmp.Or(ctx.Err(), l.explainOwn(err))
+		}
+		if tx.sql, err = l.dialect.begin(tx.ctx, conn, write); err == nil {
+			return tx, func() { _, _ = tx.sql.Rollback(), conn.Close() }, nil
+		}
+		_ = conn.Close()
+		if err = l.explainOwn(err); !errors.Is(err, ErrUnreachable) || tries == maxPostgresConnections {
+			return nil, nil, err
+		}
+	}
+}
+
+// either chooses a statement, where no one text will do for both databases.
+func (tx *Tx) either(sqlite, postgres string) string {
+	if !tx.ledger.config.shared() {
+		return sqlite
+	}
+	return postgres
+}
+
+// withMember is the SQL for a column's JSON object, with one member set to the text that is the next argument.
+func (tx *Tx) withMember(column, member string) string {
+	return fmt.Sprintf(tx.either(`json_set(%s, '$.%s', ?)`, `jsonb_set(replace(%s, E'\\u0000', E'\\ufffd')::jsonb, '{%s}', to_jsonb(?::text))`), column, member)
+}
+
+// errNested holds SQLite to what PostgreSQL can do, so that a test on either finds the mistake.
+var errNested = errors.New("the ledger was given a statement while the rows of another were being read")
 
 func (tx *Tx) exec(query string, args ...any) error {
-	statement, err := tx.prepared(query)
-	if err == nil {
-		_, err = statement.ExecContext(tx.ctx, args...)
+	if tx.reading {
+		return errNested
 	}
-	return err
+	return tx.ledger.explainOwn(tx.sql.exec(tx.ctx, query, args))
 }
 
-// each scans every row of the query into dest, and calls row.
+// each scans every row of the query into dest, and calls row, which must not use the transaction.
 func (tx *Tx) each(query string, args, dest []any, row func() error) error {
-	statement, err := tx.prepared(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.QueryContext(tx.ctx, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
+	return tx.eachRow(query, args, func(rows *sql.Rows) error {
 		if err := rows.Scan(dest...); err != nil {
 			return err
 		}
-		if err := row(); err != nil {
+		return row()
+	})
+}
+
+func (tx *Tx) eachRow(query string, args []any, row func(*sql.Rows) error) error {
+	if tx.reading {
+		return errNested
+	}
+	rows, err := tx.sql.query(tx.ctx, query, args)
+	if err != nil {
+		return tx.ledger.explainOwn(err)
+	}
+	tx.reading = true
+	defer func() { tx.reading, _ = false, rows.Close() }()
+	for rows.Next() {
+		if err := row(rows); err != nil {
 			return err
 		}
 	}
-	return rows.Err()
+	return tx.ledger.explainOwn(rows.Err())
 }
 
 // value returns the query's one value, or the zero value if it has no row.
@@ -148,31 +194,4 @@ func (m millis) Scan(src any) error {
 		*m.Time = time.UnixMilli(n).UTC()
 	}
 	return nil
-}
-
-// Damaged reports a ledger that is not as expunge left it.
-type Damaged struct{ Reason string }
-
-func (e *Damaged) Error() string {
-	return "the ledger does not check: " + e.Reason + "; restore it from a backup"
-}
-
-func damagedf(reason string, args ...any) error { return &Damaged{fmt.Sprintf(reason, args...)} }
-
-// explain gives the database's errors their next step.
-func explain(err error) error {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return err
-	}
-	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		return damagedf("its database file is damaged")
-	case sqlite3.SQLITE_FULL:
-		return errors.New("the ledger's disk is full; free some space and run the command again")
-	case sqlite3.SQLITE_BUSY:
-		return errors.New("another command has kept the ledger locked for two minutes; try again when it has ended")
-	default:
-		return fmt.Errorf("the ledger failed: %w", err)
-	}
 }

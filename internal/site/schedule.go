@@ -88,7 +88,7 @@ func (s *Site) takeTurn(ctx context.Context, job string, period time.Duration, w
 	if due, err := s.due(ctx, job, period); err != nil || !due {
 		return err
 	}
-	release, err := s.Ledger.Lease(ctx, "turn-"+job, nil)
+	ctx, release, err := s.Ledger.Lease(ctx, "turn-"+job, nil)
 	if err != nil {
 		return err
 	}

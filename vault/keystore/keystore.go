@@ -39,11 +39,14 @@ func Open(ctx context.Context, mapFile, name string) (*Store, error) {
 		return nil, err
 	}
 	// A new ledger would say that nobody is suppressed.
-	if !ledger.Exists(m.State) {
-		return nil, &ledger.Mismatch{Problem: fmt.Sprintf("there is no ledger in %s; run `expunge vault init`, correct `state` in the map, or restore it from a backup", m.State)}
+	where := ledger.ConfigOf(m)
+	if exists, err := where.Exists(ctx); err != nil {
+		return nil, err
+	} else if !exists {
+		return nil, &ledger.Mismatch{Problem: fmt.Sprintf("there is no ledger in %s; run `expunge vault init`, correct `state` in the map, or restore it from a backup", where.Place())}
 	}
 	s := &Store{name: dataset.Name, kind: dataset.Vault.Kind, ring: keyring.Open(dataset.Location, dataset.Vault.Master), list: &suppression.List{}}
-	if s.ledger, err = ledger.Attach(ctx, ledger.Config{Dir: m.State, SecretsDir: m.Secrets, Checkpoint: m.Checkpoint, Kinds: m.Kinds}); err != nil {
+	if s.ledger, err = ledger.Attach(ctx, where); err != nil {
 		return nil, err
 	}
 	if err := s.ring.Check(ctx, s.ledger.Secrets.Token.Token(keyring.Seal(s.kind)).Token); err != nil {

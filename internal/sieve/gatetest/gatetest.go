@@ -44,7 +44,7 @@ func Start(dir, text string) (p *Project, err error) {
 
 // Config is the ledger's.
 func (p *Project) Config() ledger.Config {
-	return ledger.Config{Dir: p.Map.State, SecretsDir: p.Map.Secrets, Checkpoint: p.Map.Checkpoint, Kinds: p.Map.Kinds}
+	return ledger.ConfigOf(p.Map)
 }
 
 // New is Start for a test.

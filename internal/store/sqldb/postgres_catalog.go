@@ -25,7 +25,7 @@ func (n *names) Scan(cell any) error {
 const pgRelations = `
 SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid), n.nspname, c.relname, c.relkind::text, c.reltuples::bigint
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', '` + store.LedgerSchema + `')
 ORDER BY c.relispartition, n.nspname, c.relname`
 
 var pgKinds = map[string]RelationKind{"r": Table, "p": Table, "v": View, "m": MaterializedView, "f": External}

@@ -1,0 +1,4 @@
+package store
+
+// LedgerSchema is where a PostgreSQL database has expunge's own ledger, which is never taken for data.
+const LedgerSchema = "expunge_ledger"
