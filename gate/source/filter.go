@@ -11,9 +11,10 @@ type Standing struct {
 // Filter is one standing filter.
 type Filter struct {
 	// ID never stands for another definition.
-	ID, Dataset string
+	ID      string `json:"id"`
+	Dataset string `json:"dataset"`
 	// Definition is as the ledger gives it. It has the filter's literals, so it is as secret as they are.
-	Definition []byte
+	Definition []byte `json:"definition"`
 }
 
 // Token stands for an identifier of a kind.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) alertsCommand() *cobra.Command {
@@ -14,8 +14,8 @@ func (a *app) alertsCommand() *cobra.Command {
 		Use:   "alerts",
 		Short: "List what needs attention, and send what has not been sent",
 		Args:  cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			alerts, err := e.Alert(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			alerts, err := call(ctx, a, ops.Alerts, ops.None{})
 			if err != nil {
 				return err
 			}
@@ -41,13 +41,8 @@ func (a *app) alertsCommand() *cobra.Command {
 	}
 }
 
-// sendAlerts follows work that is done, and so only warns if it fails.
-func (a *app) sendAlerts(ctx context.Context, e *engine.Engine) {
-	alerts, err := e.Alert(ctx)
-	if err != nil {
-		alerts = &engine.Alerts{Undelivered: []string{"cannot raise alerts: " + err.Error()}}
-	}
-	for _, failure := range alerts.Undelivered {
+func (a *app) warnOf(alerted ops.Alerted) {
+	for _, failure := range alerted.Undelivered {
 		fmt.Fprintf(a.stderr, "expunge: %s; `expunge alerts` tries again\n", printable(failure))
 	}
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/evidence"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -22,26 +21,21 @@ func (a *app) auditExport() *cobra.Command {
 	command := &cobra.Command{
 		Use: "export --from DATE --to DATE", Short: "Export a period's requests, certificates and log", Args: cobra.NoArgs,
 		Example: "  expunge audit export --from 2026-01-01 --to 2026-03-31 -o q1.json\n  expunge audit export --from 2026-01-01 --to 2026-03-31 -o q1.csv",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			first, firstErr := time.Parse(time.DateOnly, from)
-			last, lastErr := time.Parse(time.DateOnly, to)
-			if firstErr != nil || lastErr != nil {
-				return usagef("give the period's first and last days, as in --from 2026-01-01 --to 2026-03-31")
-			}
+		RunE: run(func(ctx context.Context, _ []string) error {
 			if format == "" && strings.EqualFold(filepath.Ext(output), ".csv") {
 				format = "csv"
 			}
 			if format = cmp.Or(format, "json"); format != "json" && (format != "csv" || a.json) {
 				return usagef("--format is json or csv, and csv does not go with --json")
 			}
-			audit, signed, err := e.Audit(ctx, first, last)
+			export, err := call(ctx, a, ops.ExportAudit, ops.Period{From: from, To: to, CSV: format == "csv"})
 			if err != nil {
 				return err
 			}
 			if format == "csv" {
-				return a.deliver(output, audit.CSV())
+				return a.deliver(output, []byte(export.CSV))
 			}
-			if err = a.deliverJSON(output, signed); err == nil {
+			if err = a.deliverJSON(output, export.Signed); err == nil {
 				a.hint("Next: anybody who has `expunge certificate key` can run `expunge audit verify FILE --key KEY`.")
 			}
 			return err

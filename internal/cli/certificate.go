@@ -14,6 +14,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/evidence"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) certificateCommand() *cobra.Command {
@@ -24,16 +25,16 @@ func (a *app) certificateExport() *cobra.Command {
 	var output string
 	command := &cobra.Command{
 		Use: "export REQUEST", Short: "Print a closed request's signed certificate", Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			signed, status, err := e.Certificate(ctx, args[0])
+		RunE: run(func(ctx context.Context, args []string) error {
+			certified, err := call(ctx, a, ops.ExportCertificate, ops.OfRequest{Request: args[0]})
 			if err != nil {
 				return err
 			}
-			if status.State != engine.Closed {
-				fmt.Fprintf(a.stderr, "expunge: warning: this certificate was true when it was signed, but %s is now %s\n", status.ID, status.State)
+			if certified.State != engine.Closed {
+				fmt.Fprintf(a.stderr, "expunge: warning: this certificate was true when it was signed, but %s is now %s\n", args[0], certified.State)
 			}
 			defer a.hint("Next: anybody who has `expunge certificate key` can run `expunge certificate verify FILE --key KEY`.")
-			return a.deliverJSON(output, signed)
+			return a.deliverJSON(output, certified.Certificate)
 		}),
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "write it to a new `file`")
@@ -44,15 +45,15 @@ func (a *app) certificateKey() *cobra.Command {
 	var output string
 	command := &cobra.Command{
 		Use: "key", Short: "Print the public key that checks certificates", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			l, err := e.Ledger(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			key, err := call(ctx, a, ops.CertificateKey, ops.None{})
 			switch {
 			case err != nil:
 				return err
 			case a.json && output == "":
-				return a.printJSON(map[string]string{"public_key": l.Secrets.PublicKey})
+				return a.printJSON(key)
 			default:
-				return a.deliver(output, []byte(l.Secrets.PublicKey+"\n"))
+				return a.deliver(output, []byte(key.Key+"\n"))
 			}
 		}),
 	}

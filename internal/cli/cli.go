@@ -1,4 +1,4 @@
-// Package cli is the command line: it parses, calls the engine, and presents. No rules live here.
+// Package cli is the command line: it parses, calls an operation here or on a server, and presents. No rules live here.
 package cli
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/estate"
 	"github.com/expunge-dev/expunge/internal/ledger"
 	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/ops"
 	"github.com/expunge-dev/expunge/internal/scope"
 )
 
@@ -31,13 +32,16 @@ type app struct {
 	estate         estate.Estate
 	// scope is set by withEngine.
 	scope *scope.Scope
+	// local is set by the first operation that is done here.
+	local *ops.Call
 
-	config, actor                     string
+	config, actor, server             string
 	json, quiet, yes, purgeNow, force bool
 
 	// started is set once the command line has been understood. status is the exit code if nothing fails.
-	started bool
-	status  int
+	started     bool
+	commandPath string
+	status      int
 	// touring is set in the demo, whose story takes the place of hints.
 	touring bool
 }
@@ -56,7 +60,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	command, err := root.ExecuteContextC(ctx)
-	switch {
+	switch err = a.closeHere(err); {
 	case err == nil:
 		return a.status
 	case !a.started:
@@ -81,10 +85,11 @@ Start with "expunge demo", or write a map of your own data with "expunge init LO
 Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is still open;
 4 the person was found, or could not be ruled out; 5 a certificate or the ledger does not check.`,
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRun: func(command *cobra.Command, _ []string) {
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			ctx, _ := ledger.Attribute(command.Context(), a.actorName())
 			command.SetContext(ctx)
-			a.started = true
+			a.started, a.commandPath = true, command.CommandPath()
+			return a.chooseServer(command)
 		},
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
@@ -92,6 +97,7 @@ Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is st
 	}
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.config, "config", "c", datamap.FileName, "the map")
+	flags.StringVar(&a.server, "server", "", "have the server at this `URL` do it, with the token in $EXPUNGE_TOKEN (default $EXPUNGE_SERVER)")
 	flags.StringVar(&a.actor, "actor", "", "the `name` to record for what you do (default $EXPUNGE_ACTOR, or your login)")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress or hints")
@@ -102,7 +108,7 @@ Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is st
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.mapCommand(), a.doctorCommand(), a.serveCommand()}},
+		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.mapCommand(), a.doctorCommand(), a.serveCommand(), a.tokenCommand()}},
 		{"Erase:", []*cobra.Command{a.findCommand(), a.planCommand(), a.eraseCommand(), a.requestCommand(), a.queryCommand(), a.holdCommand(), a.recipientCommand(), a.taskCommand(), a.inactivityCommand(), a.runCommand()}},
 		{"Stay erased:", []*cobra.Command{a.filterCommand(), a.relayCommand(), a.gatesCommand(), a.sweepCommand(), a.replayCommand(), a.drillCommand(), a.suppressionCommand(), a.vaultCommand(), a.alertsCommand()}},
 		{"Prove:", []*cobra.Command{a.verifyCommand(), a.certificateCommand(), a.auditCommand(), a.ledgerCommand()}},
@@ -125,11 +131,14 @@ func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 	return command
 }
 
-// action is a command that works on the map.
+// action is a command that works on the map, on this machine only.
 type action func(ctx context.Context, e *engine.Engine, args []string) error
 
 func (a *app) withEngine(do action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
+		if a.server != "" {
+			return onMachine(command.Name(), "works on the map itself")
+		}
 		s, err := a.loadScope(command.Context(), command.CommandPath())
 		if err != nil {
 			return err

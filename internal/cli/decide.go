@@ -10,6 +10,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/ledger"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) requestDecide() *cobra.Command {
@@ -22,22 +23,8 @@ func (a *app) requestDecide() *cobra.Command {
 --skip leaves the identifier alone, with the rows that only it leads to, and the certificate says so.
 --follow suppresses it and removes every row that has it, whoever else used it.`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			decisions := map[int]ledger.Decision{}
-			for decision, numbers := range map[ledger.Decision][]int{ledger.Follow: follow, ledger.Skip: skip} {
-				for _, number := range numbers {
-					decisions[number] = decision
-				}
-			}
-			if len(decisions) == 0 || len(decisions) < len(follow)+len(skip) {
-				return usagef("give each question's number once, with --skip or --follow")
-			}
-			if len(follow) > 0 {
-				if err := a.confirm(ctx, "Every row with a followed identifier will go, whoever else used it."); err != nil {
-					return err
-				}
-			}
-			status, err := e.Decide(ctx, args[0], decisions)
+		RunE: run(func(ctx context.Context, args []string) error {
+			status, err := call(ctx, a, ops.Decide, ops.Decisions{OfRequest: ops.OfRequest{Request: args[0]}, Skip: skip, Follow: follow})
 			if err != nil {
 				return err
 			}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -19,22 +19,19 @@ func (a *app) doctorCommand() *cobra.Command {
 wait to purge and the table's retention together fit in a month. It writes and deletes one empty,
 hidden file in each folder that an erasure would change, and exits with 1 if anything is in the way.`,
 		Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			diagnoses, err := e.Diagnose(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			checkup, err := call(ctx, a, ops.Doctor, ops.None{})
 			if err != nil {
 				return err
 			}
-			recipients := e.DiagnoseRecipients(ctx)
-			healthy := !slices.ContainsFunc(recipients, func(d engine.RecipientDiagnosis) bool { return len(d.Obstacles) > 0 }) &&
-				!slices.ContainsFunc(diagnoses, func(d *engine.Diagnosis) bool { return len(d.Obstacles) > 0 })
-			if healthy {
+			if checkup.Healthy {
 				defer a.hint("Next: `expunge plan KIND=VALUE` shows what an erasure would do.")
 			} else {
 				a.status = exitError
 			}
-			return a.show(map[string]any{"healthy": healthy, "datasets": diagnoses, "recipients": recipients}, func(p *page) {
-				p.diagnoses(diagnoses)
-				p.recipientDiagnoses(recipients)
+			return a.show(checkup, func(p *page) {
+				p.diagnoses(checkup.Datasets)
+				p.recipientDiagnoses(checkup.Recipients)
 			})
 		}),
 	}

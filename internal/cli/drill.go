@@ -3,11 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) drillCommand() *cobra.Command {
@@ -15,25 +15,12 @@ func (a *app) drillCommand() *cobra.Command {
 		Use:   "drill",
 		Short: "Rehearse with a synthetic person: plant, erase, backfill, restore, and go looking",
 		Args:  cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			question := "Run the map's drill commands, and erase a synthetic person from its datasets?"
-			if a.purgeNow {
-				question = writersIdle + " " + question
-			}
-			if e.Map.Drill != nil {
-				if err := a.confirm(ctx, question); err != nil {
-					return err
-				}
-			}
-			output := a.stderr
-			if a.quiet {
-				output = io.Discard
-			}
-			drill, err := e.Drill(ctx, a.purgeNow, output)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			drill, err := call(ctx, a, ops.Drill, ops.Drilling{PurgeNow: a.purgeNow})
 			if err != nil {
 				return err
 			}
-			a.sendAlerts(ctx, e)
+			a.warnOf(drill.Alerted)
 			switch {
 			case drill.Failure != "":
 				a.status = exitError
@@ -41,7 +28,7 @@ func (a *app) drillCommand() *cobra.Command {
 				a.status = exitFound
 				defer a.hint("Next: put `expunge filter` or `expunge replay` in the steps that brought them back, and drill again.")
 			}
-			return a.show(drill, func(p *page) { p.drill(drill) })
+			return a.show(drill.Drill, func(p *page) { p.drill(drill.Drill) })
 		}),
 	}
 }

@@ -1,23 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
-	"github.com/expunge-dev/expunge/internal/datamap"
-	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/evidence"
-	"github.com/expunge-dev/expunge/internal/ledger"
-	"github.com/expunge-dev/expunge/internal/store"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 // The exit codes, on which scripts rely.
 const (
-	exitError   = 1
-	exitUsage   = 2
+	exitError   = ops.ExitError
+	exitUsage   = ops.ExitUsage
 	exitOpen    = 3
 	exitFound   = 4
-	exitInvalid = 5
+	exitInvalid = ops.ExitInvalid
 )
 
 // usageError is a mistake in the command line, or in a file that it names.
@@ -35,15 +32,19 @@ func is[E error](err error) bool {
 
 // fail reports an error, and returns its exit code.
 func (a *app) fail(err error) int {
-	code, message := exitError, err.Error()
+	problem := ops.Explain(err)
+	code, message := cmp.Or(problem.ExitCode, exitError), problem.Detail
 	switch {
-	case is[usageError](err), is[*datamap.Error](err), is[*ledger.Mismatch](err), is[*engine.Refusal](err):
+	case is[usageError](err):
 		code = exitUsage
-	case is[invalid](err), is[*evidence.Invalid](err), is[*ledger.Damaged](err), is[*ledger.RolledBack](err):
+	case is[invalid](err):
 		code = exitInvalid
 	}
-	if obstacle, ok := errors.AsType[*store.Obstacle](err); ok && obstacle.Remedy != "" {
-		message += "; " + obstacle.Remedy
+	if problem.Review != nil {
+		_ = a.showReview(*problem.Review) // the error is what matters
+	}
+	if fault := problem.Filter; fault != nil && fault.Excerpt != "" {
+		fmt.Fprintf(a.stderr, "  %s\n  %s\n", printable(fault.Excerpt), printable(fault.Pointer))
 	}
 	fmt.Fprintln(a.stderr, "expunge:", printable(message))
 	if a.json {

@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/gate/local"
 	"github.com/expunge-dev/expunge/gate/source"
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/filter"
@@ -67,7 +66,7 @@ input's format and compression, and appears whole or not at all. A row that cann
 }
 
 func (a *app) filter(ctx context.Context, job filter.Job, options sieve.Options) error {
-	result, err := runFilter(ctx, a.config, job, options)
+	result, err := a.runFilter(ctx, job, options)
 	switch {
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted; standard output has only rows that passed, and an output file is as it was")
@@ -93,22 +92,18 @@ func (a *app) filter(ctx context.Context, job filter.Job, options sieve.Options)
 
 // explainGate gives a gate's errors their exit codes.
 func explainGate(err error) error {
-	switch {
-	case is[*sieve.Mistake](err):
-		return usageError{err}
-	case errors.Is(err, suppression.ErrForked) && !is[*ledger.RolledBack](err):
+	if errors.Is(err, suppression.ErrForked) && !is[*ledger.RolledBack](err) {
 		return &ledger.Damaged{Reason: "its suppression list has gone back to an earlier version, so the gate passes nothing"}
-	default:
-		return err
 	}
+	return err
 }
 
-func runFilter(ctx context.Context, config string, job filter.Job, options sieve.Options) (*filter.Result, error) {
-	from, err := local.Open(ctx, config)
+func (a *app) runFilter(ctx context.Context, job filter.Job, options sieve.Options) (*filter.Result, error) {
+	from, done, err := a.listSource(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer from.Close()
+	defer done()
 	if job.Gate, err = sieve.Open(ctx, from, options); err != nil {
 		return nil, err
 	}

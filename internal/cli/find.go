@@ -10,7 +10,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/store"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 const deepUsage = "also search every other column for distinctive identifiers, such as emails"
@@ -19,32 +19,29 @@ func (a *app) findCommand() *cobra.Command {
 	var w who
 	var in string
 	var deep bool
-	find := func(ctx context.Context, e *engine.Engine, args []string) error {
-		intakes, err := a.intakes(&w, args, e.Map.Kinds)
-		if err != nil {
-			return err
-		}
-		report, err := e.Find(ctx, intakes, deep)
-		if err != nil {
-			return err
-		}
-		return a.showReport(report, len(intakes) > 1)
-	}
 	command := &cobra.Command{
 		Use:   "find KIND=VALUE...",
 		Short: "List every place where a person still is; changes nothing",
 		Example: `  expunge find user_id=42
   expunge find --in s3://lake/orders customer.email=user42@example.com`,
-		RunE: func(command *cobra.Command, args []string) error {
-			if in == "" {
-				return a.withEngine(find)(command, args)
+		RunE: run(func(ctx context.Context, args []string) error {
+			if in != "" {
+				m, err := mapOfOne(in, args)
+				if err != nil {
+					return err
+				}
+				a.server, a.local = "", &ops.Call{Engine: a.newEngine(m)}
 			}
-			m, err := mapOfOne(in, args)
+			people, err := a.people(&w, args)
 			if err != nil {
 				return err
 			}
-			return find(command.Context(), a.newEngine(m), args)
-		},
+			found, err := call(ctx, a, ops.Find, ops.Search{People: people, Deep: deep})
+			if err != nil {
+				return w.explain(err)
+			}
+			return a.showReport(found, found.People > 1)
+		}),
 	}
 	w.declare(command)
 	command.Flags().StringVar(&in, "in", "", "search this file, folder or table `location` without a map; KIND is then a column")
@@ -76,23 +73,23 @@ func mapOfOne(location string, args []string) (*datamap.Map, error) {
 // shownHits keeps a dataset to a screen.
 const shownHits = 25
 
-func (a *app) showReport(report *engine.Report, several bool) error {
+func (a *app) showReport(report ops.Found, several bool) error {
 	if !report.Clean {
 		a.status = exitFound
 	}
 	places := 0
-	err := a.show(report, func(p *page) {
+	err := a.show(report.Report, func(p *page) {
 		p.resolution(report.Resolution)
 		for _, d := range report.Datasets {
 			places += len(d.Hits)
-			p.datasetReport(d, several)
+			p.datasetReport(d, report.Lingering, several)
 		}
 		switch p.line(""); {
 		case places > 0 && report.Clean:
 			p.line("Found only where a duty retains them.")
 		case places > 0:
 			p.line("Found in %s.", count(places, "place"))
-		case slices.ContainsFunc(report.Datasets, lingers):
+		case len(report.Lingering) > 0:
 			p.line("Found only in what has yet to expire, which is named above.")
 		case report.Clean:
 			p.line("Not found in %s.", count(len(report.Datasets), "dataset"))
@@ -106,24 +103,19 @@ func (a *app) showReport(report *engine.Report, several bool) error {
 	return err
 }
 
-// lingers reports whether the search itself saw somebody in a copy that ends on a date, such as a topic's old records.
-func lingers(d *engine.DatasetReport) bool {
-	return slices.ContainsFunc(d.Residuals, func(r store.Residual) bool { return r.Subjects != nil && !r.Until.IsZero() })
-}
-
-func (p *page) datasetReport(d *engine.DatasetReport, several bool) {
+func (p *page) datasetReport(d *engine.DatasetReport, lingering []string, several bool) {
 	read := count(d.Coverage.Rows, "row")
 	if d.Coverage.Files > 0 {
 		read = count(d.Coverage.Files, "file") + " of " + read
 	}
-	p.findings(d, read, several)
+	p.findings(d, read, lingering, several)
 }
 
-func (p *page) findings(d *engine.DatasetReport, read string, several bool) {
+func (p *page) findings(d *engine.DatasetReport, read string, lingering []string, several bool) {
 	verdict := "nothing found"
 	if len(d.Hits) > 0 {
 		verdict = "found"
-	} else if lingers(d) {
+	} else if slices.Contains(lingering, d.Name) {
 		verdict = "found only in what has yet to expire"
 	}
 	p.line("%s: %s; read %s", d.Name, verdict, read)

@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) gatesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "gates", Short: "List the named gates, and the jobs that lack one", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			gates, err := e.Gates(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			gates, err := call(ctx, a, ops.Gates, ops.None{})
 			if err != nil {
 				return err
 			}
@@ -32,8 +33,8 @@ func (a *app) gatesCommand() *cobra.Command {
 	}
 	command.AddCommand(&cobra.Command{
 		Use: "reset NAME", Short: "Forget what a gate has reported", Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			if err := e.ResetGate(ctx, args[0]); err != nil {
+		RunE: run(func(ctx context.Context, args []string) error {
+			if _, err := call(ctx, a, ops.ResetGate, ops.OfGate{Name: args[0]}); err != nil {
 				return err
 			}
 			return a.show(map[string]string{"reset": args[0]}, func(p *page) { p.line("Gate %s starts afresh with its next report.", args[0]) })

@@ -7,16 +7,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/ledger"
-	"github.com/expunge-dev/expunge/internal/people"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) holdCommand() *cobra.Command {
 	return parent("hold", "Stop deletion for a person or a dataset, under a legal hold or a duty", a.holdAdd(), &cobra.Command{
 		Use: "list", Short: "List holds, oldest first", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			holds, err := e.Holds(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			holds, err := everyPage(func(paging ops.Paging) ([]*ledger.Hold, ops.More, error) {
+				page, err := call(ctx, a, ops.ListHolds, paging)
+				return page.Holds, page.More, err
+			})
 			if err != nil {
 				return err
 			}
@@ -25,34 +27,20 @@ func (a *app) holdCommand() *cobra.Command {
 	}, a.holdExtend(), a.holdRelease())
 }
 
-func declareUntil(command *cobra.Command) (parse func() (time.Time, error)) {
-	until := command.Flags().String("until", "", "the hold's last `date`")
-	return func() (time.Time, error) {
-		day, err := people.ParseDate(*until)
-		if err != nil {
-			return day, usagef("--until cannot be used: %w", err)
-		}
-		return day, nil
-	}
-}
+const untilUsage = "the hold's last `date`"
 
 func (a *app) holdAdd() *cobra.Command {
-	var options engine.HoldOptions
+	var options ops.Holding
 	command := &cobra.Command{
 		Use:   "add [KIND=VALUE... | --dataset NAME] --basis WHY --until DATE",
 		Short: "Place a hold",
 		Example: `  expunge hold add user_id=42 --basis "pending claim, matter 2026-114" --until 2027-06-30
   expunge hold add --dataset payments --basis "tax audit" --until 2027-03-31`,
 	}
-	lastDay := declareUntil(command)
-	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) (err error) {
-		if options.Identifiers, err = people.FromArguments(args, e.Map.Kinds); err != nil {
-			return usageError{err}
-		}
-		if options.LastDay, err = lastDay(); err != nil {
-			return err
-		}
-		hold, err := e.PlaceHold(ctx, options)
+	command.Flags().StringVar(&options.Until, "until", "", untilUsage)
+	command.RunE = run(func(ctx context.Context, args []string) error {
+		options.Identifiers = args
+		hold, err := call(ctx, a, ops.PlaceHold, options)
 		if err != nil {
 			return err
 		}
@@ -66,13 +54,9 @@ func (a *app) holdAdd() *cobra.Command {
 
 func (a *app) holdExtend() *cobra.Command {
 	command := &cobra.Command{Use: "extend HOLD --until DATE", Short: "Move a hold's last day later", Args: cobra.ExactArgs(1)}
-	lastDay := declareUntil(command)
-	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		day, err := lastDay()
-		if err != nil {
-			return err
-		}
-		hold, err := e.ExtendHold(ctx, args[0], day)
+	until := command.Flags().String("until", "", untilUsage)
+	command.RunE = run(func(ctx context.Context, args []string) error {
+		hold, err := call(ctx, a, ops.ExtendHold, ops.HoldExtension{Hold: args[0], Until: *until})
 		if err != nil {
 			return err
 		}
@@ -85,11 +69,8 @@ func (a *app) holdRelease() *cobra.Command {
 	var reason string
 	command := &cobra.Command{
 		Use: "release HOLD --reason WHY", Short: "End a hold before its date", Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			if err := a.confirm(ctx, "The next run erases whatever this hold has kept. Release it?"); err != nil {
-				return err
-			}
-			hold, err := e.ReleaseHold(ctx, args[0], reason)
+		RunE: run(func(ctx context.Context, args []string) error {
+			hold, err := call(ctx, a, ops.ReleaseHold, ops.HoldRelease{Hold: args[0], Reason: reason})
 			if err != nil {
 				return err
 			}

@@ -9,19 +9,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) inactivityCommand() *cobra.Command {
 	var sample int
 	preview := &cobra.Command{
 		Use: "preview [POLICY...]", Short: "Count who would get a notice or be erased; sends and erases nothing",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			reports, err := e.Inactivity(ctx, engine.InactivityOptions{Policies: args, Preview: true, Sample: min(sample, maxSample)})
+		RunE: run(func(ctx context.Context, args []string) error {
+			policies, err := call(ctx, a, ops.PreviewInactivity, ops.PolicyPreview{Policies: args, Sample: sample})
 			if err != nil {
 				return err
 			}
 			defer a.hint("Next: `expunge inactivity run` carries this out, as `expunge run` does when it is due.")
-			return a.showPolicies(reports)
+			return a.showPolicies(policies.Reports)
 		}),
 	}
 	preview.Flags().IntVar(&sample, "sample", 0, "show up to `N` of the people, as --sample=N")
@@ -32,21 +33,16 @@ func (a *app) inactivityCommand() *cobra.Command {
 
 "expunge run" does this too, on a schedule. Only this command takes --force for it, which passes
 the guards after a preview.`,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			if a.force {
-				if err := a.confirm(ctx, "Everybody whom the preview counted gets a notice, or is erased if theirs has run out."); err != nil {
-					return err
-				}
-			}
-			reports, err := e.Inactivity(ctx, engine.InactivityOptions{Policies: args, Force: a.force})
+		RunE: run(func(ctx context.Context, args []string) error {
+			policies, err := call(ctx, a, ops.RunInactivity, ops.PolicyRun{Policies: args, Force: a.force})
 			if err != nil {
 				return err
 			}
-			if a.sendAlerts(ctx, e); slices.ContainsFunc(reports, func(r engine.PolicyReport) bool { return len(r.Problems) > 0 }) {
+			if a.warnOf(policies.Alerted); slices.ContainsFunc(policies.Reports, func(r engine.PolicyReport) bool { return len(r.Problems) > 0 }) {
 				a.status = exitError
 			}
 			defer a.hint("Next: `expunge run` erases those who are suppressed, and keeps to the schedule.")
-			return a.showPolicies(reports)
+			return a.showPolicies(policies.Reports)
 		}),
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/estate"
 	"github.com/expunge-dev/expunge/internal/ledger"
+	"github.com/expunge-dev/expunge/internal/ops"
 	"github.com/expunge-dev/expunge/internal/store"
 )
 
@@ -116,7 +117,7 @@ func (a *app) finishInit(ctx context.Context, e *engine.Engine, unset []string) 
 		return err
 	}
 	secret, key := filepath.Join(e.Map.Secrets, ledger.TokenSecretFile), filepath.Join(e.Map.Secrets, ledger.SigningKeyFile)
-	scope := overviewOf(a.scope)
+	scope := ops.OverviewOf(a.scope)
 	defer a.hint("Next: check the keys in %s, then `expunge map approve --all`.", a.config)
 	return a.show(map[string]any{"map": a.config, "datasets": scope.Datasets, "token_secret": secret, "signing_key": key, "variables_to_set": append([]string{}, unset...)}, func(p *page) {
 		p.line("Wrote %s, with %s. Nothing is deleted from one until its keys are approved.", a.config, count(len(scope.Datasets), "dataset"))

@@ -13,6 +13,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/ledger"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) ledgerCommand() *cobra.Command {
@@ -41,14 +42,14 @@ func (a *app) ledgerCheckCommand() *cobra.Command {
 	var against []string
 	command := &cobra.Command{
 		Use: "check", Short: "Check the signed log, and the requests, suppressions and certificates against it", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) (err error) {
+		RunE: run(func(ctx context.Context, _ []string) (err error) {
 			witnesses := make([][]byte, len(against))
 			for i, file := range against {
 				if witnesses[i], err = os.ReadFile(file); err != nil {
 					return usageError{err}
 				}
 			}
-			summary, err := e.CheckLedger(ctx, witnesses)
+			summary, err := call(ctx, a, ops.CheckLedger, ops.Witnesses{Against: witnesses})
 			if err != nil {
 				return err
 			}

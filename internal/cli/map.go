@@ -5,25 +5,28 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/scope"
-	"github.com/expunge-dev/expunge/internal/store/sqldb"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) mapCommand() *cobra.Command {
 	var mermaid, discover bool
 	command := &cobra.Command{
 		Use: "map", Short: "Show the datasets in scope, and the gaps", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, _ *engine.Engine, _ []string) error {
+		RunE: run(func(ctx context.Context, _ []string) error {
 			switch {
 			case mermaid && (discover || a.json):
 				return usagef("--mermaid goes with neither --discover nor --json")
-			case mermaid:
-				return write(a.stdout, func(p *page) { p.mermaid(overviewOf(a.scope)) })
 			case discover:
 				return a.discover(ctx)
+			}
+			overview, err := call(ctx, a, ops.ShowMap, ops.None{})
+			switch {
+			case err != nil:
+				return err
+			case mermaid:
+				return write(a.stdout, func(p *page) { p.mermaid(overview) })
 			default:
-				return a.showMap(a.scope)
+				return a.showMap(overview)
 			}
 		}),
 	}
@@ -37,19 +40,8 @@ func (a *app) mapApprove() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
 		Use: "approve DATASET...", Short: "Approve proposed keys, so that rows are deleted by them",
-		RunE: a.withEngine(func(ctx context.Context, _ *engine.Engine, names []string) error {
-			if all == (len(names) > 0) {
-				return usagef("name the datasets to approve, or give --all")
-			}
-			if all {
-				names = a.scope.Approvable()
-			}
-			if err := a.scope.Approve(ctx, names); is[scope.Refusal](err) {
-				return usageError{err}
-			} else if err != nil {
-				return err
-			}
-			approved, err := a.loadScope(ctx, "")
+		RunE: run(func(ctx context.Context, names []string) error {
+			approved, err := call(ctx, a, ops.ApproveKeys, ops.Approving{Datasets: names, All: all})
 			if err != nil {
 				return err
 			}
@@ -60,8 +52,7 @@ func (a *app) mapApprove() *cobra.Command {
 	return command
 }
 
-func (a *app) showMap(s *scope.Scope) error {
-	o := overviewOf(s)
+func (a *app) showMap(o ops.Overview) error {
 	defer a.hint("Next: `expunge doctor` checks access and timing.")
 	return a.show(o, func(p *page) {
 		p.overview(o)
@@ -73,7 +64,7 @@ func (a *app) showMap(s *scope.Scope) error {
 }
 
 func (a *app) discover(ctx context.Context) error {
-	found, err := a.scope.Discover(ctx, a.estate, sqldb.ReadSchema)
+	found, err := call(ctx, a, ops.Discover, ops.None{})
 	if err != nil {
 		return err
 	}

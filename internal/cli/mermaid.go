@@ -5,14 +5,16 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
-func (p *page) mermaid(o overview) {
+func (p *page) mermaid(o ops.Overview) {
 	ids := make(map[string]string, len(o.Datasets))
 	p.line("flowchart LR")
 	for i, d := range o.Datasets {
 		ids[d.Name] = fmt.Sprint("d", i)
-		lines := []string{d.Name, d.Role + ", " + d.Mode, d.Action, d.keyList(), d.Owner, list(d.Windows)}
+		lines := []string{d.Name, d.Role + ", " + d.Mode, d.Action, keyList(d), d.Owner, list(d.Windows)}
 		if d.Gap != nil {
 			lines = append(lines, d.Gap.Cause)
 		}

@@ -15,8 +15,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
+	"github.com/expunge-dev/expunge/internal/ops"
 	"github.com/expunge-dev/expunge/internal/store"
 )
 
@@ -133,13 +133,7 @@ func printable(text string) string {
 	}, text)
 }
 
-func count[N int | int64](n N, singular string) string {
-	plural := ""
-	if singular == "person" {
-		plural = "people"
-	}
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), singular, plural)
-}
+func count[N int | int64](n N, singular string) string { return ops.Count(n, singular) }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 

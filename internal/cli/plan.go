@@ -8,6 +8,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/format"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 // planning is the flags of the commands that make a plan.
@@ -22,17 +23,9 @@ func (f *planning) declareSample(command *cobra.Command) {
 	command.Flags().Lookup("sample").NoOptDefVal = "5"
 }
 
-const maxSample = 1000
-
-func (a *app) plan(ctx context.Context, e *engine.Engine, f *planning, args []string) (*engine.Plan, error) {
-	if f.sample < 0 || f.sample > maxSample {
-		return nil, usagef("--sample shows from 0 to %d rows", maxSample)
-	}
-	intakes, err := a.intakes(&f.who, args, e.Map.Kinds)
-	if err != nil {
-		return nil, err
-	}
-	return e.Plan(ctx, intakes, engine.Options{Force: a.force, PurgeNow: a.purgeNow, Deep: f.deep, Sample: f.sample})
+func (a *app) planning(f *planning, args []string) (ops.Planning, error) {
+	people, err := a.people(&f.who, args)
+	return ops.Planning{People: people, Particulars: f.Particulars, Sample: f.sample, Force: a.force, PurgeNow: a.purgeNow}, err
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -41,10 +34,14 @@ func (a *app) planCommand() *cobra.Command {
 		Use:     "plan KIND=VALUE...",
 		Short:   "Show what erasing a person would do; changes nothing",
 		Example: "  expunge plan user_id=42 --sample",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			plan, err := a.plan(ctx, e, &f, args)
+		RunE: run(func(ctx context.Context, args []string) error {
+			in, err := a.planning(&f, args)
 			if err != nil {
 				return err
+			}
+			plan, err := call(ctx, a, ops.Plan, in)
+			if err != nil {
+				return f.explain(err)
 			}
 			defer a.hint("Next: `expunge erase` with the same people carries this out.")
 			return a.show(plan, func(p *page) { p.plan(plan) })

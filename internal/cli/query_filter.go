@@ -1,27 +1,25 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/where"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 // filtering is the flags that choose rows. Each is a list, so that one which is repeated or empty is noticed.
 type filtering struct {
 	where, from      []string
 	earliest, latest []string
+	// lines has the line of each filter of a file.
+	lines []int
 }
 
 func (f *filtering) declare(command *cobra.Command) {
@@ -32,63 +30,37 @@ func (f *filtering) declare(command *cobra.Command) {
 	flags.StringArrayVar(&f.latest, "max-timestamp", nil, "only rows up to and including this time")
 }
 
-// preview shows where a filter is at fault, before it returns the error.
-func (a *app) preview(ctx context.Context, e *engine.Engine, f *filtering, dataset string, sample int) (*engine.Preview, error) {
-	draft, lines := engine.QueryDraft{Dataset: dataset, Filters: f.where}, []int(nil)
-	var err error
+func (a *app) filtering(f *filtering, dataset string) (in ops.Filtering, err error) {
+	in = ops.Filtering{Dataset: dataset, Filters: f.where, Earliest: only(f.earliest), Latest: only(f.latest)}
 	switch {
 	case len(f.where) > 1:
 		err = usagef("give --where once, and join conditions with `and` or `or`")
 	case len(f.where)+len(f.from) != 1:
 		err = usagef("give either --where FILTER or one --from FILE")
+	case len(f.earliest) > 1:
+		err = usagef("give --min-timestamp once")
+	case len(f.latest) > 1:
+		err = usagef("give --max-timestamp once")
 	case f.from != nil:
-		draft.Filters, lines, err = a.readFilters(f.from[0])
+		in.Filters, f.lines, err = a.readFilters(f.from[0])
 	}
-	if err == nil {
-		draft.Earliest, err = parseBound("--min-timestamp", f.earliest)
-	}
-	if err == nil {
-		draft.Latest, err = parseBound("--max-timestamp", f.latest)
-	}
-	if err != nil {
-		return nil, err
-	}
-	preview, err := e.PreviewQueries(ctx, draft, sample)
-	bad, ok := errors.AsType[*engine.FilterError](err)
-	if !ok {
-		return preview, err
-	}
-	if bad.Fault.Excerpt != "" {
-		fmt.Fprintf(a.stderr, "  %s\n  %s\n", printable(bad.Fault.Excerpt), bad.Fault.Pointer)
-	}
-	if lines != nil {
-		return nil, usagef("line %d: %w", lines[bad.Index], err)
-	}
-	return nil, usageError{err}
+	return in, err
 }
 
-// millisDigits spans the years 2001 to 2286. Any other number is more likely seconds, or a date and time run together.
-const millisDigits = 13
-
-// parseBound returns the zero time only for a flag that was not given, since that is no bound at all.
-func parseBound(flag string, given []string) (time.Time, error) {
+func only(given []string) *string {
 	if given == nil {
-		return time.Time{}, nil
+		return nil
 	}
-	if len(given) > 1 {
-		return time.Time{}, usagef("give %s once", flag)
-	}
-	if millis, err := strconv.ParseUint(given[0], 10, 63); err == nil && (len(given[0]) == millisDigits || millis == 0) {
-		return time.UnixMilli(int64(millis)), nil
-	}
-	bound, _ := where.ParseTime(given[0])
-	if bound.IsZero() {
-		return bound, usagef("%s needs a date and a time of day, as in 2026-01-31T12:00:00Z, or the %d digits of milliseconds from 1970", flag, millisDigits)
-	}
-	return bound, nil
+	return &given[0]
 }
 
-const maxFilterFile = 32 << 20
+// explain names the line of a filter that is at fault.
+func (f *filtering) explain(err error) error {
+	if problem := ops.Explain(err); problem.Filter != nil && problem.Filter.Index < len(f.lines) {
+		return fmt.Errorf("line %d: %w", f.lines[problem.Filter.Index], problem)
+	}
+	return err
+}
 
 // readFilters passes over blank lines, and those that start with #. It also returns each filter's line.
 func (a *app) readFilters(name string) (filters []string, lines []int, err error) {
@@ -101,12 +73,12 @@ func (a *app) readFilters(name string) (filters []string, lines []int, err error
 		defer file.Close()
 		in = file
 	}
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxFilterFile+1))
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), ops.MaxFilterBytes+1))
 	if err != nil {
 		return nil, nil, usagef("cannot read the file of filters: %w", err)
 	}
-	if len(content) > maxFilterFile {
-		return nil, nil, usagef("the file of filters is larger than %d MiB; split it", maxFilterFile>>20)
+	if len(content) > ops.MaxFilterBytes {
+		return nil, nil, usagef("the file of filters is larger than %d MiB; split it", ops.MaxFilterBytes>>20)
 	}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n") {
 		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/format"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) queryPreview() *cobra.Command {
@@ -21,16 +22,14 @@ func (a *app) queryPreview() *cobra.Command {
 		Short:   "Show the rows that a filter matches; changes and stores nothing",
 		Example: `  expunge query preview events --where 'payload.user_id == 123' --columns id,payload.user_id --count`,
 		Args:    cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			if limit < 0 || limit > maxSample {
-				return usagef("--limit shows from 0 to %d rows", maxSample)
-			}
-			preview, err := a.preview(ctx, e, &f, args[0], limit)
-			if err == nil {
-				err = preview.Choose(columns)
-			}
+		RunE: run(func(ctx context.Context, args []string) error {
+			in, err := a.filtering(&f, args[0])
 			if err != nil {
 				return err
+			}
+			preview, err := call(ctx, a, ops.PreviewQuery, ops.Previewing{Filtering: in, Limit: limit, Columns: columns})
+			if err != nil {
+				return f.explain(err)
 			}
 			defer a.hint("Next: `expunge query create` with the same filter deletes these rows.")
 			return a.show(preview, func(p *page) {

@@ -9,25 +9,28 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/ledger"
-	"github.com/expunge-dev/expunge/internal/recipient"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) recipientCommand() *cobra.Command {
 	ack := a.acknowledgement("ack", "Record a recipient's word that it has erased a person, or will have by a date")
 	ack.Example = "  expunge recipient ack req_… mailer\n  expunge recipient ack req_… mailer --until 2033-12-31 --note \"their ticket 8841\""
 	return parent("recipient", "Follow the parties that are told of erasures, and record their answers",
-		a.errandList("List the recipients that open requests wait for", func(engine.Errand) bool { return true }), ack, a.recipientWaive())
+		a.errandList("List the recipients that open requests wait for", ops.ListRecipients), ack, a.recipientWaive())
 }
 
-func (a *app) errandList(short string, listed func(engine.Errand) bool) *cobra.Command {
+func (a *app) errandList(short string, op *ops.Op[ops.Paging, ops.ErrandPage]) *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: short, Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			errands, err := e.Errands(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			errands, err := everyPage(func(paging ops.Paging) ([]engine.Errand, ops.More, error) {
+				page, err := call(ctx, a, op, paging)
+				return page.Awaited, page.More, err
+			})
 			if err != nil {
 				return err
 			}
-			if errands = slices.DeleteFunc(errands, func(errand engine.Errand) bool { return !listed(errand) }); len(errands) > 0 {
+			if len(errands) > 0 {
 				defer a.hintAtRecipient(errands[0].Request, errands[0].RecipientStatus)
 			}
 			return a.show(map[string]any{"awaited": errands}, func(p *page) { p.errands(errands) })
@@ -48,17 +51,15 @@ func (p *page) errands(errands []engine.Errand) {
 
 // acknowledgement is `recipient ack`, and `task done`.
 func (a *app) acknowledgement(verb, short string) *cobra.Command {
-	var answer engine.Answer
+	var answer ops.Acknowledgement
 	var until string
 	command := &cobra.Command{
 		Use: verb + " REQUEST RECIPIENT", Short: short, Args: cobra.ExactArgs(2),
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			if command.Flags().Changed("until") {
-				if answer.Until, err = recipient.ParseUntil(until); err != nil {
-					return usagef("--until: %w", err)
-				}
+		RunE: func(command *cobra.Command, args []string) error {
+			if answer.Referral = referral(args); command.Flags().Changed("until") {
+				answer.Until = &until
 			}
-			return a.answer(&answer, (*engine.Engine).Acknowledge)(command, args)
+			return a.showReceipt(call(command.Context(), a, ops.Acknowledge, answer))
 		},
 	}
 	command.Flags().StringVar(&until, "until", "", "the `date` on which its last copies go, if some remain")
@@ -68,29 +69,31 @@ func (a *app) acknowledgement(verb, short string) *cobra.Command {
 }
 
 func (a *app) recipientWaive() *cobra.Command {
-	var answer engine.Answer
+	var reason string
 	command := &cobra.Command{
 		Use: "waive REQUEST RECIPIENT --reason TEXT", Short: "Record why a recipient is not told of a request, or is no longer waited for", Args: cobra.ExactArgs(2),
-		RunE: a.answer(&answer, (*engine.Engine).Waive),
+		RunE: run(func(ctx context.Context, args []string) error {
+			return a.showReceipt(call(ctx, a, ops.Waive, ops.Waiver{Referral: referral(args), Reason: reason}))
+		}),
 	}
-	command.Flags().StringVar(&answer.Note, "reason", "", "`why`, which the certificate repeats")
+	command.Flags().StringVar(&reason, "reason", "", "`why`, which the certificate repeats")
 	return command
 }
 
-func (a *app) answer(answer *engine.Answer, record func(*engine.Engine, context.Context, engine.Answer) (*engine.Receipt, error)) func(*cobra.Command, []string) error {
-	return a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		answer.Request, answer.Recipient = args[0], args[1]
-		receipt, err := record(e, ctx, *answer)
-		if err != nil {
-			return err
-		}
-		verdict := "Nothing has changed"
-		if receipt.Changed {
-			verdict = "Recorded"
-			defer a.hint("Next: `expunge run` certifies the request once nothing else holds it open.")
-		}
-		return a.show(receipt, func(p *page) { p.line("%s: %s %s.", verdict, receipt.Recipient, wordOf(receipt.Referral)) })
-	})
+func referral(args []string) ops.Referral {
+	return ops.Referral{OfRequest: ops.OfRequest{Request: args[0]}, Recipient: args[1]}
+}
+
+func (a *app) showReceipt(receipt *engine.Receipt, err error) error {
+	if err != nil {
+		return err
+	}
+	verdict := "Nothing has changed"
+	if receipt.Changed {
+		verdict = "Recorded"
+		defer a.hint("Next: `expunge run` certifies the request once nothing else holds it open.")
+	}
+	return a.show(receipt, func(p *page) { p.line("%s: %s %s.", verdict, receipt.Recipient, wordOf(receipt.Referral)) })
 }
 
 func wordOf(n ledger.Referral) string {

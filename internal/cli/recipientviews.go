@@ -2,45 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"time"
 
-	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
-// registered is an entry of one of the map's registers, as `expunge map` shows it.
-type registered struct {
-	Name string `json:"name"`
-	// Register is recipient, backup or cannot_erase.
-	Register string `json:"register"`
-	Owner    string `json:"owner,omitempty"`
-	Holds    string `json:"holds"`
-	Handling string `json:"handling"`
-}
-
-func registersOf(m *datamap.Map) (entries []registered) {
-	const all = "every dataset"
-	for _, to := range m.Recipients {
-		handling := string(to.Via) + ", given " + list(to.Kinds)
-		if to.Via == datamap.NotNotified {
-			handling = "not notified: " + to.Text
-		}
-		entries = append(entries, registered{to.Name, "recipient", to.Owner, to.Received, handling})
-	}
-	for _, b := range m.Backups {
-		entries = append(entries, registered{b.Name, "backup", b.Owner, cmp.Or(list(b.Covers), all), "expires after " + span(b.Retention) + "; restored by " + b.RestoredBy})
-	}
-	for _, u := range m.CannotErase {
-		handling := u.Mitigation
-		if !u.RetrainOn.IsZero() {
-			handling += "; to be retrained by " + u.RetrainOn.Format(time.DateOnly)
-		}
-		entries = append(entries, registered{u.Name, "cannot_erase", u.Owner, cmp.Or(list(u.From), all), handling})
-	}
-	return entries
-}
-
-func (p *page) registers(entries []registered) {
+func (p *page) registers(entries []ops.Registered) {
 	if len(entries) == 0 {
 		return
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/gate/local"
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/relay"
 	"github.com/expunge-dev/expunge/internal/sieve"
@@ -46,11 +45,11 @@ Each record arrives at least once, in its partition and in order. A record that 
 }
 
 func (a *app) relay(ctx context.Context, job relay.Job, options sieve.Options) error {
-	from, err := local.Open(ctx, a.config)
+	from, done, err := a.listSource(ctx)
 	if err != nil {
 		return err
 	}
-	defer from.Close()
+	defer done()
 	if job.Gate, err = sieve.Open(ctx, from, options); err != nil {
 		return err
 	}

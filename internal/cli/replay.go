@@ -8,6 +8,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/estate"
+	"github.com/expunge-dev/expunge/internal/ops"
 	"github.com/expunge-dev/expunge/internal/scope"
 )
 
@@ -54,7 +55,7 @@ func (a *app) replay(ctx context.Context, e *engine.Engine, redirects *estate.Re
 	}
 	replay, err := e.Replay(ctx, engine.Copy{Datasets: datasets, Open: fenced.Open}, a.force, func(found *engine.Sweep) error {
 		if !a.yes || !a.quiet && !a.json {
-			if err := write(a.stderr, func(p *page) { p.sweep(found); p.line("") }); err != nil {
+			if err := write(a.stderr, func(p *page) { p.sweep(ops.SweptOf(found)); p.line("") }); err != nil {
 				return err
 			}
 		}
@@ -84,7 +85,7 @@ func (a *app) replay(ctx context.Context, e *engine.Engine, redirects *estate.Re
 			p.line("Left out by --only: %s.", list(replay.NotCovered))
 		}
 		if !replay.Verified {
-			p.sweep(replay.Final)
+			p.sweep(ops.SweptOf(replay.Final))
 			p.line("The copy is not verified.")
 			return
 		}

@@ -3,13 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/people"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) requestCommand() *cobra.Command {
@@ -24,19 +23,14 @@ func (a *app) requestAdd() *cobra.Command {
 		Use:     "add KIND=VALUE...",
 		Short:   "Suppress a person now, and queue their erasure for the next batch",
 		Example: "  expunge request add user_id=42 --case DSR-1042 --received 2026-01-31",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			if unverified {
-				intakes, err := a.intakes(&f.who, args, e.Map.Kinds)
-				if err != nil {
-					return err
-				}
-				return a.showHandled(e.Receive(ctx, intakes, engine.Options{Deep: f.deep}))
-			}
-			plan, err := a.plan(ctx, e, &f, args)
+		RunE: run(func(ctx context.Context, args []string) error {
+			people, err := a.people(&f.who, args)
 			if err != nil {
 				return err
 			}
-			return a.showHandled(e.Add(ctx, plan))
+			submission := ops.Submission{People: people, Particulars: f.Particulars, Unverified: unverified, Deep: f.deep}
+			added, err := call(ctx, a, ops.AddRequest, ops.Addition{Submission: submission, Force: a.force})
+			return a.showHandled(added, f.explain(err))
 		}),
 	}
 	f.declareRequest(command)
@@ -50,12 +44,15 @@ func (a *app) requestList() *cobra.Command {
 	var open bool
 	command := &cobra.Command{
 		Use: "list", Short: "List requests, oldest first", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			requests, err := e.Requests(ctx)
+		RunE: run(func(ctx context.Context, _ []string) error {
+			requests, err := everyPage(func(paging ops.Paging) ([]engine.Status, ops.More, error) {
+				page, err := call(ctx, a, ops.ListRequests, ops.RequestListing{Paging: paging, Open: open})
+				return page.Requests, page.More, err
+			})
 			if err != nil {
 				return err
 			}
-			return a.showRequests(slices.DeleteFunc(requests, func(s engine.Status) bool { return open && !s.Open }))
+			return a.showRequests(requests)
 		}),
 	}
 	command.Flags().BoolVar(&open, "open", false, "list only those that are still open")
@@ -65,16 +62,13 @@ func (a *app) requestList() *cobra.Command {
 func (a *app) requestShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show REQUEST", Short: "Show a request's state in each dataset", Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			status, attempts, err := e.Request(ctx, args[0])
+		RunE: run(func(ctx context.Context, args []string) error {
+			history, err := call(ctx, a, ops.ShowRequest, ops.OfRequest{Request: args[0]})
 			if err != nil {
 				return err
 			}
-			defer a.hintAt([]engine.Status{status})
-			return a.show(struct {
-				engine.Status
-				Attempts []engine.DatasetStatus `json:"attempts"`
-			}{status, attempts}, func(p *page) { p.request(status); p.handling(status.Handling) })
+			defer a.hintAt([]engine.Status{history.Status})
+			return a.show(history, func(p *page) { p.request(history.Status); p.handling(history.Handling) })
 		}),
 	}
 }
@@ -82,16 +76,12 @@ func (a *app) requestShow() *cobra.Command {
 func (a *app) requestFind() *cobra.Command {
 	return &cobra.Command{
 		Use: "find KIND=VALUE...", Short: "Find a person's requests by token, closed ones too", Args: cobra.MinimumNArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			identifiers, err := people.FromArguments(args, e.Map.Kinds)
-			if err != nil {
-				return usageError{err}
-			}
-			requests, err := e.RequestsOf(ctx, identifiers)
+		RunE: run(func(ctx context.Context, args []string) error {
+			found, err := call(ctx, a, ops.FindRequests, ops.Person{Identifiers: args})
 			if err != nil {
 				return err
 			}
-			return a.showRequests(requests)
+			return a.showRequests(found.Requests)
 		}),
 	}
 }
@@ -99,8 +89,8 @@ func (a *app) requestFind() *cobra.Command {
 func (a *app) requestCancel() *cobra.Command {
 	return &cobra.Command{
 		Use: "cancel REQUEST", Short: "End a request and withdraw its suppression; deleted rows stay deleted", Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			status, err := e.Cancel(ctx, args[0])
+		RunE: run(func(ctx context.Context, args []string) error {
+			status, err := call(ctx, a, ops.Cancel, ops.OfRequest{Request: args[0]})
 			if err != nil {
 				return err
 			}

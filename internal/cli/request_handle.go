@@ -5,12 +5,11 @@ import (
 	"context"
 	"os"
 	"os/user"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/people"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 // actorName is who the ledger says acted.
@@ -29,8 +28,8 @@ func (a *app) requestVerify() *cobra.Command {
 	command := &cobra.Command{
 		Use: "verify REQUEST... --how TEXT", Short: "Record that the person is who they say", Args: cobra.MinimumNArgs(1),
 		Example: `  expunge request verify req_… --how "confirmed from the signed-in account"`,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			return a.showHandled(e.VerifyIdentity(ctx, args, how, a.force))
+		RunE: run(func(ctx context.Context, args []string) error {
+			return a.showHandled(call(ctx, a, ops.VerifyIdentity, ops.Verification{Advance: ops.Advance{Requests: args, Force: a.force}, How: how}))
 		}),
 	}
 	command.Flags().StringVar(&how, "how", "", "how their identity was verified, as `text` without their identifiers")
@@ -41,8 +40,8 @@ func (a *app) requestApprove() *cobra.Command {
 	var note string
 	command := &cobra.Command{
 		Use: "approve REQUEST...", Short: "Agree to requests as the second person", Args: cobra.MinimumNArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			return a.showHandled(e.Approve(ctx, args, note, a.force))
+		RunE: run(func(ctx context.Context, args []string) error {
+			return a.showHandled(call(ctx, a, ops.Approve, ops.Approval{Advance: ops.Advance{Requests: args, Force: a.force}, Note: note}))
 		}),
 	}
 	command.Flags().StringVar(&note, "note", "", "`text` to keep with the approval")
@@ -54,17 +53,9 @@ func (a *app) requestExtend() *cobra.Command {
 	command := &cobra.Command{
 		Use: "extend REQUEST --reason TEXT --told DATE", Short: "Extend the deadline, once the person has been told", Args: cobra.ExactArgs(1),
 		Example: `  expunge request extend req_… --reason "archives must be recalled" --told 2026-02-20`,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) (err error) {
-			var when time.Time
-			if told == "" {
-				return usagef("tell the person of the extension and its reason first, and give that day with --told DATE or --told today")
-			} else if told != "today" {
-				if when, err = people.ParseDate(told); err != nil {
-					return usagef("--told cannot be used: %w", err)
-				}
-			}
-			status, err := e.Extend(ctx, args[0], reason, when)
-			return a.showHandled([]engine.Status{status}, err)
+		RunE: run(func(ctx context.Context, args []string) error {
+			status, err := call(ctx, a, ops.Extend, ops.Extension{Reasoned: reasoned(args[0], reason), Told: told})
+			return a.showHandled(ops.Requests{Requests: []engine.Status{status}}, err)
 		}),
 	}
 	command.Flags().StringVar(&reason, "reason", "", "why more time is needed, as `text` without their identifiers")
@@ -76,19 +67,24 @@ func (a *app) requestRefuse() *cobra.Command {
 	var reason string
 	command := &cobra.Command{
 		Use: "refuse REQUEST --reason TEXT", Short: "Refuse a request for which nothing has been deleted", Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			status, err := e.Refuse(ctx, args[0], reason)
-			return a.showHandled([]engine.Status{status}, err)
+		RunE: run(func(ctx context.Context, args []string) error {
+			status, err := call(ctx, a, ops.Refuse, reasoned(args[0], reason))
+			return a.showHandled(ops.Requests{Requests: []engine.Status{status}}, err)
 		}),
 	}
 	command.Flags().StringVar(&reason, "reason", "", "why, as `text` for the person, without their identifiers")
 	return command
 }
 
-func (a *app) showHandled(requests []engine.Status, err error) error {
+func reasoned(id, reason string) ops.Reasoned {
+	return ops.Reasoned{OfRequest: ops.OfRequest{Request: id}, Reason: reason}
+}
+
+func (a *app) showHandled(handled ops.Requests, err error) error {
 	if err != nil {
 		return err
 	}
+	requests := handled.Requests
 	defer a.hintAt(requests)
 	return a.show(engine.Outcome{Requests: requests}, func(p *page) {
 		p.requests(requests)

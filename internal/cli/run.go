@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 	"github.com/expunge-dev/expunge/internal/store"
 )
 
@@ -20,18 +21,13 @@ func (a *app) runCommand() *cobra.Command {
 New requests are taken up once in each batch_every, so that a file is rewritten once for all of
 them. It is safe to call this often, from cron or a scheduler.`,
 		Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			if a.purgeNow {
-				if err := a.confirm(ctx, writersIdle); err != nil {
-					return err
-				}
-			}
-			outcome, err := e.Run(ctx, engine.RunOptions{Now: now, PurgeNow: a.purgeNow, Force: a.force})
+		RunE: run(func(ctx context.Context, _ []string) error {
+			ran, err := call(ctx, a, ops.Run, ops.Batch{Now: now, Haste: a.haste()})
 			if err != nil {
 				return err
 			}
-			a.sendAlerts(ctx, e)
-			return a.showOutcome(outcome, outcome)
+			a.warnOf(ran.Alerted)
+			return a.showOutcome(ran.Outcome, ran.Outcome)
 		}),
 	}
 	command.Flags().BoolVar(&now, "now", false, "take up queued and failed requests before they are due")

@@ -19,7 +19,7 @@ func (a *app) loadScope(ctx context.Context, commandPath string) (*scope.Scope, 
 	}
 	_, command, _ := strings.Cut(commandPath, " ")
 	group, _, _ := strings.Cut(command, " ")
-	if group == "certificate" || group == "vault" || group == "ledger" {
+	if group == "certificate" || group == "vault" || group == "ledger" || group == "token" {
 		return &scope.Scope{Map: m}, nil
 	}
 	s, err := scope.Complete(ctx, m, sqldb.ReadSchema)

@@ -9,20 +9,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/people"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) suppressionCommand() *cobra.Command {
 	return parent("suppression", "Show, import, export and lift suppressions",
-		&cobra.Command{Use: "status", Short: "Show the list, its lifts, and the latest sweeps, replays and drills", Args: cobra.NoArgs, RunE: a.withEngine(a.listStatus)},
+		&cobra.Command{Use: "status", Short: "Show the list, its lifts, and the latest sweeps, replays and drills", Args: cobra.NoArgs, RunE: run(a.listStatus)},
 		a.importCommand(),
 		a.suppressionExportCommand(),
 		a.liftCommand(),
 	)
 }
 
-func (a *app) listStatus(ctx context.Context, e *engine.Engine, _ []string) error {
-	status, err := e.ListStatus(ctx)
+func (a *app) listStatus(ctx context.Context, _ []string) error {
+	status, err := call(ctx, a, ops.ListStatus, ops.None{})
 	if err != nil {
 		return err
 	}
@@ -61,17 +61,15 @@ func (a *app) importCommand() *cobra.Command {
 
 They get no request or certificate. Gates drop their rows from now on, and sweeps and replays look for them.`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: run(func(ctx context.Context, args []string) error {
 			w.from = args[0]
-			intakes, err := a.intakes(&w, nil, e.Map.Kinds)
+			people, err := a.people(&w, nil)
 			if err != nil {
 				return err
 			}
-			result, err := e.Import(ctx, intakes, func(result *engine.Import) error {
-				return a.confirm(ctx, fmt.Sprintf("Gates will drop the rows of %s from now on, even if they have signed up again. Suppress them?", count(result.People, "person")))
-			})
+			result, err := call(ctx, a, ops.Import, ops.Importing{People: people, Received: w.Received})
 			if err != nil {
-				return err
+				return w.explain(err)
 			}
 			defer a.hint("Next: `expunge sweep` shows whether any of them is still there.")
 			return a.show(result, func(p *page) {
@@ -85,24 +83,20 @@ They get no request or certificate. Gates drop their rows from now on, and sweep
 			})
 		}),
 	}
-	command.Flags().StringVar(&w.received, "received", "", "the `date` of their requests, where the file has none; retention runs from it (default today)")
+	command.Flags().StringVar(&w.Received, "received", "", "the `date` of their requests, where the file has none; retention runs from it (default today)")
 	return command
 }
 
 func (a *app) liftCommand() *cobra.Command {
-	var options engine.LiftOptions
+	var options ops.Lifting
 	command := &cobra.Command{
 		Use:     "lift KIND=VALUE... --reason WHY",
 		Short:   "Release an identifier, such as an email, for a new account to use",
 		Example: `  expunge suppression lift email=user42@example.com --kind device_id --reason "signed up again, ticket 8841"`,
 		Args:    cobra.MinimumNArgs(1),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) (err error) {
-			if options.Identifiers, err = people.FromArguments(args, e.Map.Kinds); err != nil {
-				return usageError{err}
-			}
-			lifted, err := e.Lift(ctx, options, func(lifted *engine.Lifted) error {
-				return a.confirm(ctx, fmt.Sprintf("Old rows that only this leads to will no longer be caught. Lift %s of %s?", list(lifted.Kinds), list(lifted.Whose)))
-			})
+		RunE: run(func(ctx context.Context, args []string) error {
+			options.Identifiers = args
+			lifted, err := call(ctx, a, ops.Lift, options)
 			if err != nil {
 				return err
 			}

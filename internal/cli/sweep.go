@@ -7,10 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) sweepCommand() *cobra.Command {
-	var options engine.SweepOptions
+	var options ops.Sweeping
 	command := &cobra.Command{
 		Use:   "sweep [DATASET...]",
 		Short: "Look for anybody who was ever erased, in the files that are new",
@@ -18,18 +19,13 @@ func (a *app) sweepCommand() *cobra.Command {
 
 A hit is alerted, and marks the person's certificate superseded. Run it from a scheduler, and after
 a backfill. It exits with 4 if somebody is there, or cannot be ruled out.`,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			if options.Repair && a.purgeNow {
-				if err := a.confirm(ctx, writersIdle); err != nil {
-					return err
-				}
-			}
-			options.Datasets, options.PurgeNow, options.Force = args, a.purgeNow, a.force
-			sweep, err := e.Sweep(ctx, options)
+		RunE: run(func(ctx context.Context, args []string) error {
+			options.Datasets, options.Haste = args, a.haste()
+			sweep, err := call(ctx, a, ops.Sweep, options)
 			if err != nil {
 				return err
 			}
-			a.sendAlerts(ctx, e)
+			a.warnOf(sweep.Alerted)
 			return a.showSweep(sweep)
 		}),
 	}
@@ -38,8 +34,8 @@ a backfill. It exits with 4 if somebody is there, or cannot be ruled out.`,
 	return command
 }
 
-func (a *app) showSweep(sweep *engine.Sweep) error {
-	breaches, hint := a.showBreaches(sweep)
+func (a *app) showSweep(sweep ops.Swept) error {
+	breaches, hint := a.showBreaches(sweep.Sweep)
 	defer hint()
 	switch {
 	case sweep.Repair != nil && !sweep.Repair.AllClosed():
@@ -54,7 +50,7 @@ func (a *app) showSweep(sweep *engine.Sweep) error {
 			a.status = exitFound
 		}
 	}
-	return a.show(sweep, func(p *page) {
+	return a.show(sweep.Sweep, func(p *page) {
 		if p.sweep(sweep); sweep.Repair != nil && len(sweep.Repair.Requests) > 0 {
 			p.line("")
 			p.batch(sweep.Repair.Requests)
@@ -68,7 +64,7 @@ func (a *app) showSweep(sweep *engine.Sweep) error {
 	})
 }
 
-func (p *page) sweep(sweep *engine.Sweep) {
+func (p *page) sweep(sweep ops.Swept) {
 	for _, d := range sweep.Datasets {
 		read := count(d.Coverage.Files-d.SkippedFiles, "file")
 		switch {
@@ -83,7 +79,7 @@ func (p *page) sweep(sweep *engine.Sweep) {
 		if d.Hold != "" {
 			read += "; it is under " + d.Hold
 		}
-		p.findings(&d.DatasetReport, read, true)
+		p.findings(&d.DatasetReport, read, sweep.Lingering, true)
 	}
 	switch p.line(""); {
 	case len(sweep.Returned) > 0:

@@ -9,18 +9,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) taskCommand() *cobra.Command {
 	return parent("task", "See and confirm the erasures that a person must do by hand",
-		a.errandList("List the open tasks", engine.Errand.IsTask), a.taskShow(), a.acknowledgement("done", "Confirm a task"))
+		a.errandList("List the open tasks", ops.ListTasks), a.taskShow(), a.acknowledgement("done", "Confirm a task"))
 }
 
 func (a *app) taskShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show REQUEST RECIPIENT", Short: "Show what to do, and for whom; the showing is logged", Args: cobra.ExactArgs(2),
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			task, err := e.ShowTask(ctx, args[0], args[1])
+		RunE: run(func(ctx context.Context, args []string) error {
+			task, err := call(ctx, a, ops.ShowTask, referral(args))
 			if err != nil {
 				return err
 			}

@@ -11,11 +11,12 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/blob"
 	"github.com/expunge-dev/expunge/internal/datamap"
-	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/fieldcrypt"
 	"github.com/expunge-dev/expunge/internal/format"
+	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/vault"
 	"github.com/expunge-dev/expunge/vault/keystore"
+	"github.com/expunge-dev/expunge/vault/remote"
 )
 
 func (a *app) cryptCommand(name *string, decrypt bool) *cobra.Command {
@@ -31,12 +32,12 @@ func (a *app) cryptCommand(name *string, decrypt bool) *cobra.Command {
 		Long: short + `.
 
 It takes JSON Lines and CSV as files or pipes, and Parquet and Avro as files, local or s3://.`,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			dataset, err := e.Map.Vault(*name)
+		RunE: run(func(ctx context.Context, args []string) error {
+			kind, err := a.vaultKind(ctx, *name)
 			if err != nil {
 				return err
 			}
-			job.Kind = dataset.Vault.Kind
+			job.Kind = kind
 			columns := strings.Split(person, " + ")
 			if person == "" || len(fields) == 0 || len(columns) != max(1, len(job.Kind.Parts)) {
 				return usagef("give --person, the column that holds the %s (or its parts, joined by \" + \"), and at least one --field", job.Kind.Name)
@@ -47,11 +48,11 @@ It takes JSON Lines and CSV as files or pipes, and Parquet and Avro as files, lo
 			if job.Fields, err = parsePaths(fields); err != nil {
 				return err
 			}
-			keys, err := keystore.Open(ctx, a.config, dataset.Name)
+			keys, done, err := a.keySource(ctx, *name)
 			if err != nil {
 				return err
 			}
-			defer keys.Close()
+			defer done()
 			job.Vault, args = vault.New(keys), append(args, "-", "-")
 			return a.crypt(ctx, job, args[0], args[1])
 		}),
@@ -60,6 +61,36 @@ It takes JSON Lines and CSV as files or pipes, and Parquet and Avro as files, lo
 	command.Flags().StringSliceVar(&fields, "field", nil, "a `column` to "+verb+"; repeat it, or join several with commas")
 	command.Flags().BoolVar(&job.Sparse, "sparse", false, "allow a JSON field that none of the first rows has")
 	return command
+}
+
+// vaultKind is the identifier that a vault's keys are for.
+func (a *app) vaultKind(ctx context.Context, name string) (kind match.Kind, err error) {
+	if a.server != "" {
+		server, err := a.remote()
+		if err != nil {
+			return kind, err
+		}
+		_, kind, err = server.OpenVault(ctx, name)
+		return kind, err
+	}
+	m, err := datamap.Load(a.config)
+	if err != nil {
+		return kind, err
+	}
+	dataset, err := m.Vault(name)
+	if err != nil {
+		return kind, err
+	}
+	return dataset.Vault.Kind, nil
+}
+
+func (a *app) keySource(ctx context.Context, name string) (keys vault.Source, done func(), err error) {
+	if a.server != "" {
+		keys, err = remote.Open(ctx, a.server, name, remote.Options(connection()))
+		return keys, func() {}, err
+	}
+	store, err := keystore.Open(ctx, a.config, name)
+	return store, func() { _ = store.Close() }, err // its keys are durable already
 }
 
 func parsePaths(texts []string) (paths []format.Path, err error) {

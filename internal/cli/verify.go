@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ops"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
 	var w who
-	var recheck engine.Recheck
+	var recheck ops.Recheck
 	command := &cobra.Command{
 		Use:   "verify [REQUEST... | KIND=VALUE...]",
 		Short: "Look again for people who were erased",
@@ -20,15 +20,15 @@ func (a *app) verifyCommand() *cobra.Command {
 
 A closed request's identifiers are destroyed, so it is sought by token. Give KIND=VALUE to test
 truncated bounds and bloom filters too. A hit marks the request's certificate superseded.`,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) (err error) {
+		RunE: run(func(ctx context.Context, args []string) (err error) {
 			if w.from == "" && !slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "=") }) {
-				recheck.IDs = args
-			} else if recheck.People, err = a.intakes(&w, args, e.Map.Kinds); err != nil {
+				recheck.Requests = args
+			} else if recheck.People, err = a.people(&w, args); err != nil {
 				return err
 			}
-			report, err := e.Verify(ctx, recheck)
+			report, err := call(ctx, a, ops.Verify, recheck)
 			if err != nil {
-				return err
+				return w.explain(err)
 			}
 			return a.showReport(report, true)
 		}),

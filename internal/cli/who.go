@@ -1,21 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/expunge-dev/expunge/internal/engine"
-	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/ops"
 	"github.com/expunge-dev/expunge/internal/people"
 )
 
 // who is the flags that say whom a command is about.
-type who struct{ from, reference, received, regime, ground, verifiedHow string }
+type who struct {
+	from string
+	ops.Particulars
+}
 
 func (w *who) declare(command *cobra.Command) {
 	command.Flags().StringVar(&w.from, "from", "", "read people from a CSV `file` (- for standard input) whose header names identifier kinds")
@@ -23,55 +25,50 @@ func (w *who) declare(command *cobra.Command) {
 
 func (w *who) declareRequest(command *cobra.Command) {
 	w.declare(command)
-	command.Flags().StringVar(&w.reference, "case", "", "your `reference` for the request, which the certificate shows")
-	command.Flags().StringVar(&w.received, "received", "", "the `date` on which the request arrived (default today)")
-	command.Flags().StringVar(&w.regime, "regime", "", "the `law` that sets the deadline, such as gdpr, uk_gdpr or dpdp (default the map's)")
-	command.Flags().StringVar(&w.ground, "ground", "", "the `ground` for erasure, such as consent_withdrawn")
-	command.Flags().StringVar(&w.verifiedHow, "verified-how", "", "how you know who they are, as `text` without their identifiers")
+	command.Flags().StringVar(&w.Case, "case", "", "your `reference` for the request, which the certificate shows")
+	command.Flags().StringVar(&w.Received, "received", "", "the `date` on which the request arrived (default today)")
+	command.Flags().StringVar(&w.Regime, "regime", "", "the `law` that sets the deadline, such as gdpr, uk_gdpr or dpdp (default the map's)")
+	command.Flags().StringVar(&w.Ground, "ground", "", "the `ground` for erasure, such as consent_withdrawn")
+	command.Flags().StringVar(&w.VerifiedHow, "verified-how", "", "how you know who they are, as `text` without their identifiers")
 }
 
-// intakes returns one person for all the KIND=VALUE arguments, or one for each row of the file.
-func (a *app) intakes(w *who, args []string, kinds map[string]match.Kind) (intakes []engine.Intake, err error) {
-	common := engine.Intake{Label: "the person", Case: w.reference, Regime: w.regime, Ground: w.ground, VerifiedHow: w.verifiedHow}
-	if w.received != "" {
-		if common.Received, err = people.ParseDate(w.received); err != nil {
-			return nil, usagef("--received cannot be used: %w", err)
+// people returns the KIND=VALUE arguments, and the content of the file.
+func (a *app) people(w *who, args []string) (whom ops.People, err error) {
+	if whom.Identifiers = args; w.from == "" {
+		return whom, nil
+	}
+	if len(args) > 0 {
+		return whom, usagef("say whom, either as KIND=VALUE or with --from FILE")
+	}
+	in := a.stdin
+	if w.from != "-" {
+		file, err := os.Open(w.from)
+		if err != nil {
+			return whom, w.blame(errors.Unwrap(err))
 		}
+		defer file.Close()
+		in = file
 	}
-	if (w.from == "") == (len(args) == 0) {
-		return nil, usagef("say whom, either as KIND=VALUE or with --from FILE")
+	if whom.File, err = io.ReadAll(io.LimitReader(in, ops.MaxPeopleFile+1)); err != nil {
+		return whom, w.blame(err)
 	}
-	if w.from == "" {
-		if common.Identifiers, err = people.FromArguments(args, kinds); err != nil {
-			return nil, usageError{err}
-		}
-		return []engine.Intake{common}, nil
+	if len(whom.File) > ops.MaxPeopleFile {
+		return whom, w.blame(fmt.Errorf("it is over the limit of %d MiB; split it", people.MaxBytes>>20))
 	}
-	rows, err := a.readPeople(w.from, kinds)
-	if err != nil {
-		if strings.ContainsAny(w.from, "=@") {
-			return nil, usagef("the file given with --from: %w", err)
-		}
-		return nil, usagef("%s: %w", w.from, err)
-	}
-	for _, row := range rows {
-		intakes = append(intakes, engine.Intake{
-			Label: fmt.Sprintf("line %d", row.Line), Identifiers: row.Identifiers,
-			Case: cmp.Or(row.Case, common.Case), Received: cmp.Or(row.Received, common.Received),
-			Regime: w.regime, Ground: w.ground, VerifiedHow: w.verifiedHow,
-		})
-	}
-	return intakes, nil
+	return whom, nil
 }
 
-func (a *app) readPeople(name string, kinds map[string]match.Kind) ([]people.Person, error) {
-	if name == "-" {
-		return people.Read(a.stdin, kinds)
+// explain names the file, if that is at fault.
+func (w *who) explain(err error) error {
+	if problem, ok := errors.AsType[*ops.Problem](err); ok && problem.Code == ops.InPeopleFile {
+		return w.blame(err)
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
+	return err
+}
+
+func (w *who) blame(err error) error {
+	if strings.ContainsAny(w.from, "=@") {
+		return usagef("the file given with --from: %w", err)
 	}
-	defer file.Close()
-	return people.Read(file, kinds)
+	return usagef("%s: %w", w.from, err)
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/expunge-dev/expunge/internal/server/api"
 	"github.com/expunge-dev/expunge/internal/server/web"
 	"github.com/expunge-dev/expunge/internal/site"
 )
@@ -12,6 +13,7 @@ import (
 // fronts are the ways in.
 var fronts = []func(*site.Site) []web.Route{
 	providerRoutes,
+	api.Routes,
 }
 
 // Server is an http.Handler.

@@ -84,3 +84,9 @@ func (g *Gate) expire() {
 	expired.asked = time.Time{}
 	g.view.Store(&expired)
 }
+
+// Refresh asks for the list now, so that the next check knows of whoever has been suppressed.
+func (g *Gate) Refresh() error {
+	_, err := g.viewAfter(time.Now())
+	return err
+}

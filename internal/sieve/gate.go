@@ -89,7 +89,7 @@ func Open(ctx context.Context, from source.Source, options Options) (*Gate, erro
 	}
 	g := &Gate{source: from, options: options, config: config, kinds: map[string]match.Kind{}, turn: make(chan struct{}, 1), pins: map[*Pin]bool{}}
 	for _, kind := range config.Kinds {
-		if g.kinds[kind.Name], err = kindOf(kind); err != nil {
+		if g.kinds[kind.Name], err = KindOf(kind); err != nil {
 			return nil, err
 		}
 	}

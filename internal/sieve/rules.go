@@ -95,13 +95,14 @@ func (r *Rules) retention(entry suppression.Entry) time.Time {
 	return until
 }
 
-func kindOf(k source.Kind) (match.Kind, error) {
+// KindOf returns a kind as the matcher takes it.
+func KindOf(k source.Kind) (match.Kind, error) {
 	kind := match.Kind{Name: k.Name, Type: match.Type(k.Type), CountryCode: k.CountryCode, Placeholders: k.Placeholders}
 	if !slices.Contains(match.Types, kind.Type) {
 		return kind, mistakef("identifier %s has the type %q, which this gate does not know; upgrade it", k.Name, k.Type)
 	}
 	for _, p := range k.Parts {
-		part, err := kindOf(p)
+		part, err := KindOf(p)
 		if err != nil {
 			return kind, err
 		}

@@ -1,0 +1,30 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/expunge-dev/expunge/internal/ledger"
+)
+
+// RequestsAfter pages requests oldest first. That order never changes, so a reader misses none.
+// next is the id after which to go on, or "" at the end.
+func (e *Engine) RequestsAfter(ctx context.Context, after string, most int, onlyOpen bool) (page []Status, next string, err error) {
+	if after != "" {
+		if _, err := e.request(ctx, after); err != nil {
+			return nil, "", err
+		}
+	}
+	selection := ledger.All
+	if onlyOpen {
+		selection = ledger.Unfinished
+	}
+	requests, err := e.load(ctx, selection.After(after, most+1))
+	if len(requests) > most {
+		requests, next = requests[:most], requests[most-1].ID
+	}
+	return e.statuses(requests), next, err
+}
+
+// IsMissing reports whether an error says that there is no request or query with some id.
+func IsMissing(err error) bool { return errors.Is(err, errNoRequest) || errors.Is(err, errNoQuery) }
