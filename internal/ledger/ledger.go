@@ -122,13 +122,16 @@ func (l *Ledger) Close() error {
 
 // makePrivateFolder also keeps the folder out of git, since a map usually lives in a repository.
 func makePrivateFolder(dir string) error {
-	if _, err := os.Stat(dir); err == nil {
+	// A folder that has nothing else may be what a killed command left.
+	ignore := filepath.Join(dir, ".gitignore")
+	entries, _ := os.ReadDir(dir)
+	if info, err := os.Stat(ignore); len(entries) > 1 || len(entries) == 1 && (err != nil || info.Size() > 0) {
 		return nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+	if err := os.WriteFile(ignore, []byte("*\n"), 0o600); err != nil {
 		return err
 	}
 	parent, err := os.Open(filepath.Dir(dir))

@@ -42,6 +42,11 @@ func (d Disk) Replace(ctx context.Context, old blob.Object, write func(io.Writer
 		return blob.Object{}, err
 	}
 	defer original.Close()
+	if isOwnDraft(old.Location, info) {
+		if old, err = withoutDraft(old, original); err != nil {
+			return blob.Object{}, pathless(err)
+		}
+	}
 	return place(ctx, old.Location, 0o600, write, func(draft *os.File) error {
 		if err := errors.Join(copyAttributes(draft, original, info), draft.Sync()); err != nil {
 			return err
@@ -128,6 +133,21 @@ func checkUnchanged(object blob.Object) error {
 func isOwnDraft(location string, info fs.FileInfo) bool {
 	draft, err := os.Lstat(temporaryFor(location))
 	return err == nil && os.SameFile(draft, info) && info.Sys().(*syscall.Stat_t).Nlink == 2
+}
+
+// withoutDraft removes that second name. Doing so moves the file's change time, and so its identity.
+func withoutDraft(old blob.Object, file *os.File) (blob.Object, error) {
+	if err := removeAbandoned(temporaryFor(old.Location)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return old, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return old, err
+	}
+	if info.Size() != old.Size || !info.ModTime().Equal(old.Modified) {
+		return old, blob.ErrChanged
+	}
+	return describe(old.Location, info), nil
 }
 
 // makeFolder durably makes a folder and those above it.

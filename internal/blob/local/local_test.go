@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -130,6 +131,14 @@ func TestOnlyAbandonedDraftsAreRemoved(t *testing.T) {
 	if entries, _ := os.ReadDir(filepath.Dir(path)); len(entries) != 1 {
 		t.Errorf("the folder holds %v", entries)
 	}
+}
+
+func TestReplacesAFileWhoseCreateWasKilled(t *testing.T) {
+	path := newFile(t)
+	must(t, os.Link(path, temporaryFor(path)))
+	time.Sleep(20 * time.Millisecond) // longer than a tick of the change time
+	must(t, replace(t, path, blob.Bytes([]byte("new"))))
+	wantContent(t, path, "new")
 }
 
 func TestListsWhatItCannotRead(t *testing.T) {
