@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/expunge-dev/expunge/internal/testenv/fuzztest"
 )
 
 func bound(t testing.TB, text string, typ Type) (*Filter, error) {
@@ -167,7 +169,14 @@ func FuzzParse(f *testing.F) {
 		f.Add(text, "2")
 	}
 	f.Fuzz(func(t *testing.T, text, value string) {
-		filter, err := bound(t, text, Anything)
+		var filter *Filter
+		var err error
+		// Eight characters can spell a number of 20,000 digits.
+		fuzztest.Within(t, fuzztest.MiB+32<<10*len(text), func() {
+			if filter, err = bound(t, text, Anything); err == nil {
+				NewSet([]*Filter{filter})
+			}
+		})
 		if err != nil {
 			if fault, ok := errors.AsType[*Error](err); !ok || fault.Position < 1 || fault.Position > utf8.RuneCountInString(text)+1 {
 				t.Fatalf("got %#v", err)

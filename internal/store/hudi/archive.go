@@ -82,16 +82,15 @@ func decodeRecord(schema *avro.Schema, encoded []byte) (record map[string]any, o
 }
 
 // archiveParquet searches the instants that a Parquet file keeps as byte strings.
-func (m mentions) archiveParquet(ctx context.Context, src format.Source) (err error) {
+func (m mentions) archiveParquet(ctx context.Context, src format.Source) error {
 	// A deep scan also refuses whatever is damaged or too large, before it is decoded below.
 	if err := m.inRows(ctx, piece{logfile.Block{Type: logfile.Parquet}, "archive.parquet", src}); err != nil {
 		return err
 	}
-	defer func() {
-		if recover() != nil { // arrow-go panics on some input
-			err = errBadDocument
-		}
-	}()
+	return format.Survive(errBadDocument, func() error { return m.archiveColumns(src) })
+}
+
+func (m mentions) archiveColumns(src format.Source) error {
 	archive, err := parquetfile.NewParquetReader(io.NewSectionReader(src, 0, src.Size()))
 	if err != nil {
 		return errBadDocument

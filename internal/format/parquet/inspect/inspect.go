@@ -59,14 +59,7 @@ func read(ctx context.Context, src format.Source, use func(*file.Reader) error) 
 var errDamaged = errors.New("the file is damaged")
 
 // recovering is needed because arrow-go panics on some damage.
-func recovering(do func() error) (err error) {
-	defer func() {
-		if recover() != nil {
-			err = errDamaged
-		}
-	}()
-	return do()
-}
+func recovering(do func() error) error { return format.Survive(errDamaged, do) }
 
 // slots bounds the row groups being read, in all files together.
 var slots = make(chan struct{}, 2*runtime.GOMAXPROCS(0))

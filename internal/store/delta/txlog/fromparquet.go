@@ -22,12 +22,11 @@ const batchRows = 4096
 var errDamagedCheckpoint = format.Unreadablef(restoreTheLog+", or remove it if the commits before it are all there", "a checkpoint in the log is damaged")
 
 // visitParquet reads a checkpoint's rows as the JSON actions that they stand for.
-func visitParquet(ctx context.Context, content []byte, visit func(Action)) (err error) {
-	defer func() {
-		if recover() != nil { // Arrow panics on some damage.
-			err = errDamagedCheckpoint
-		}
-	}()
+func visitParquet(ctx context.Context, content []byte, visit func(Action)) error {
+	return format.Survive(errDamagedCheckpoint, func() error { return visitRows(ctx, content, visit) })
+}
+
+func visitRows(ctx context.Context, content []byte, visit func(Action)) error {
 	source, err := file.NewParquetReader(bytes.NewReader(content))
 	if err != nil {
 		return errDamagedCheckpoint

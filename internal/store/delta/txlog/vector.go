@@ -1,7 +1,6 @@
 package txlog
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -10,11 +9,11 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
 	"github.com/expunge-dev/expunge/internal/blob"
 	"github.com/expunge-dev/expunge/internal/format"
+	"github.com/expunge-dev/expunge/internal/store/vector"
 )
 
 const (
@@ -23,10 +22,7 @@ const (
 	z85Digits   = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 )
 
-var (
-	errDamagedVector = format.Unreadablef("restore the deletion vector from a backup", "its deletion vector is damaged")
-	errMissingVector = format.Unreadablef("restore the deletion vector from a backup", "its deletion vector is missing")
-)
+var errMissingVector = format.Unreadablef("restore the deletion vector from a backup", "its deletion vector is missing")
 
 // Location returns the file that has the vector, or "" if there is none.
 func (v *Vector) Location(root string) string {
@@ -52,22 +48,14 @@ func (r *Reader) Hidden(ctx context.Context, v *Vector, rows int64) ([]int64, er
 	if err != nil {
 		return nil, err
 	}
-	// The format's buckets take at least 12 bytes each, and their count is trusted with memory.
-	if len(data) < 12 || binary.LittleEndian.Uint32(data) != vectorMagic || binary.LittleEndian.Uint64(data[4:]) > uint64(len(data)/12) {
-		return nil, errDamagedVector
+	if len(data) < 4 || binary.LittleEndian.Uint32(data) != vectorMagic || v.Cardinality > rows {
+		return nil, vector.ErrDamaged
 	}
-	bitmap := roaring64.New()
-	if _, err := bitmap.ReadFrom(bytes.NewReader(data[4:])); err != nil || v.Cardinality > rows || bitmap.GetCardinality() != uint64(v.Cardinality) {
-		return nil, errDamagedVector
+	positions, err := vector.Positions(data[4:], v.Cardinality)
+	if len(positions) > 0 && positions[len(positions)-1] >= rows {
+		return nil, vector.ErrDamaged
 	}
-	positions := make([]int64, 0, v.Cardinality)
-	for _, position := range bitmap.ToArray() {
-		if position >= uint64(rows) {
-			return nil, errDamagedVector
-		}
-		positions = append(positions, int64(position))
-	}
-	return positions, nil
+	return positions, err
 }
 
 func (r *Reader) vectorData(ctx context.Context, v *Vector) ([]byte, error) {
@@ -75,7 +63,7 @@ func (r *Reader) vectorData(ctx context.Context, v *Vector) ([]byte, error) {
 	if location == "" {
 		data := decodeZ85(v.PathOrInlineDV)
 		if v.StorageType != "i" || v.SizeInBytes < 0 || v.SizeInBytes > int64(len(data)) {
-			return nil, errDamagedVector
+			return nil, vector.ErrDamaged
 		}
 		return data[:v.SizeInBytes], nil
 	}
@@ -94,8 +82,8 @@ func (r *Reader) vectorData(ctx context.Context, v *Vector) ([]byte, error) {
 	if v.Offset != nil {
 		offset = *v.Offset
 	}
-	if offset < 0 || v.SizeInBytes < 0 || v.SizeInBytes > src.Size()-offset-8 {
-		return nil, errDamagedVector
+	if offset < 0 || offset > src.Size() || v.SizeInBytes < 0 || v.SizeInBytes > src.Size()-offset-8 {
+		return nil, vector.ErrDamaged
 	}
 	framed := make([]byte, v.SizeInBytes+8)
 	if _, err := io.ReadFull(io.NewSectionReader(src, offset, int64(len(framed))), framed); err != nil {
@@ -103,7 +91,7 @@ func (r *Reader) vectorData(ctx context.Context, v *Vector) ([]byte, error) {
 	}
 	data := framed[4 : len(framed)-4]
 	if int64(binary.BigEndian.Uint32(framed)) != v.SizeInBytes || binary.BigEndian.Uint32(framed[len(framed)-4:]) != crc32.ChecksumIEEE(data) {
-		return nil, errDamagedVector
+		return nil, vector.ErrDamaged
 	}
 	return data, nil
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"sync/atomic"
 
 	"github.com/expunge-dev/expunge/internal/format"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/meta"
@@ -54,39 +53,26 @@ func Columns(src format.Source, ids []int, mapping meta.Mapping) (columns [][]me
 var errDamaged = format.Unreadablef(format.RepairOrRemove, "its columns cannot be decoded as Parquet or Avro")
 
 // use tells storage's errors from the decoders', which may quote values, and which panic on some damage.
-func use(src format.Source, read func(file) error) (err error) {
+func use(src format.Source, read func(file) error) error {
 	magic, err := Magic(src)
 	if err != nil {
 		return err
 	}
-	watched := &watchedSource{Source: src}
-	defer func() {
-		_, explained := errors.AsType[*format.Unreadable](err)
-		if recover() != nil || err != nil && !explained {
-			err = cmp.Or(meta.Or(watched.failure.Load()), errDamaged)
+	watched := &format.Watched{Source: src}
+	err = format.Survive(errDamaged, func() (err error) {
+		var f file
+		if whole := io.NewSectionReader(watched, 0, src.Size()); magic == AvroMagic {
+			f, err = openAvro(whole)
+		} else {
+			f, err = openParquet(whole)
 		}
-	}()
-	var f file
-	if whole := io.NewSectionReader(watched, 0, src.Size()); magic == AvroMagic {
-		f, err = openAvro(whole)
-	} else {
-		f, err = openParquet(whole)
-	}
-	if err != nil {
+		if err != nil {
+			return err
+		}
+		return read(f)
+	})
+	if _, explained := errors.AsType[*format.Unreadable](err); err == nil || explained && watched.Failure() == nil {
 		return err
 	}
-	return read(f)
-}
-
-type watchedSource struct {
-	format.Source
-	failure atomic.Pointer[error]
-}
-
-func (w *watchedSource) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := w.Source.ReadAt(p, offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		w.failure.Store(&err)
-	}
-	return n, err
+	return cmp.Or(watched.Failure(), errDamaged)
 }

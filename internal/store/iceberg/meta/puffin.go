@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/expunge-dev/expunge/internal/store/vector"
 )
 
 // PuffinMagic starts and ends a Puffin file.
@@ -91,16 +92,10 @@ func ReadVector(blob []byte, count int64) ([]int64, error) {
 		return nil, damaged("deletion vector data")
 	}
 	body, checksum := blob[frame:len(blob)-frame], binary.BigEndian.Uint32(blob[len(blob)-frame:])
-	bitmap := roaring64.New()
-	if !bytes.HasPrefix(body, []byte(magic)) || crc32.ChecksumIEEE(body) != checksum ||
-		bitmap.UnmarshalBinary(body[len(magic):]) != nil || bitmap.GetCardinality() != uint64(count) {
+	if !bytes.HasPrefix(body, []byte(magic)) || crc32.ChecksumIEEE(body) != checksum {
 		return nil, damaged("deletion vector data")
 	}
-	positions := make([]int64, 0, count)
-	for each := bitmap.Iterator(); each.HasNext(); {
-		positions = append(positions, int64(each.Next()))
-	}
-	return positions, nil
+	return vector.Positions(body[len(magic):], count)
 }
 
 // ReferencedFile is the property in which a deletion vector names its data file.
