@@ -65,6 +65,7 @@ type Map struct {
 	Drill    *Drill
 	Gates    []Gate
 	Server   Server
+	OpenDSR  *OpenDSR
 }
 
 // Guard holds the limits past which a deletion needs --force.

@@ -85,6 +85,9 @@ func (e *Engine) enter(ctx context.Context, plan *Plan) (requests []*ledger.Requ
 			draft.Forced, draft.Deep = plan.options.Force, plan.options.Deep
 			e.redactText(&draft, draft.Identifiers)
 			requests[i], err = e.enterOne(tx, known, plan.intakes[i].Identifiers, &draft, !plan.unresolved)
+			if err == nil && plan.entered != nil {
+				err = plan.entered(tx, requests[i])
+			}
 		}
 		existed = known.byID
 		return err

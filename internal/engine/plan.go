@@ -36,6 +36,8 @@ type Plan struct {
 	options Options
 	// unresolved is set if no dataset was read, so that the drafts can be recorded and not accepted.
 	unresolved bool
+	// entered, if set, adds to the transaction that records each request.
+	entered func(*ledger.Tx, *ledger.Request) error
 	// drafts has a request for each intake, and sought those that resolution does not stop, with their labels.
 	drafts, sought []*ledger.Request
 	labels         []string

@@ -60,7 +60,6 @@ type SweepCoverage struct {
 	Datasets int       `json:"datasets"`
 	Read     int       `json:"read"`
 	Returned int       `json:"returned"`
-	Bytes    int64     `json:"bytes"`
 }
 
 // BatchWork is the tasks that a batch committed, and the size of the files that they rewrote.
@@ -254,16 +253,12 @@ func (s *Statistics) readBatches(tx *ledger.Tx) error {
 }
 
 func (s *Statistics) readSweeps(tx *ledger.Tx) error {
-	sweeps, err := ledger.Recorded[Sweep](tx, ledger.Swept, shownSweeps)
+	sweeps, err := ledger.Recorded[Inspection](tx, ledger.Swept, shownSweeps)
 	s.Sweeps = []SweepCoverage{}
 	for _, sweep := range slices.Backward(sweeps) {
-		c := SweepCoverage{Started: sweep.Started, Datasets: len(sweep.Datasets), Returned: len(sweep.Returned)}
-		for _, d := range sweep.Datasets {
-			if c.Bytes += d.Coverage.Bytes; len(d.Obstacles) == 0 {
-				c.Read++
-			}
-		}
-		s.Sweeps = append(s.Sweeps, c)
+		// An earlier release counted only the obstacles.
+		unread := cmp.Or(sweep.Obstructed, min(sweep.Unread, len(sweep.Datasets)))
+		s.Sweeps = append(s.Sweeps, SweepCoverage{sweep.Started, len(sweep.Datasets), len(sweep.Datasets) - unread, sweep.Found})
 	}
 	return err
 }

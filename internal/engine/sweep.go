@@ -188,15 +188,17 @@ type Inspection struct {
 	Clean    bool      `json:"clean"`
 	List     string    `json:"list_version"`
 	Datasets []string  `json:"datasets"`
-	// Found counts the people, and Unread the obstacles.
-	Found  int `json:"people_found"`
-	Unread int `json:"obstacles"`
+	// Found counts the people, Unread the obstacles, and Obstructed the datasets that have any.
+	Found      int `json:"people_found"`
+	Unread     int `json:"obstacles"`
+	Obstructed int `json:"datasets_unread,omitempty"`
 }
 
 func (s *Sweep) summary() Inspection {
 	summary := Inspection{Started: s.Started, Clean: s.Clean, List: s.List, Found: len(s.Returned)}
 	for _, part := range s.Datasets {
 		summary.Datasets, summary.Unread = append(summary.Datasets, part.Name), summary.Unread+len(part.Obstacles)
+		summary.Obstructed += min(1, len(part.Obstacles))
 	}
 	return summary
 }

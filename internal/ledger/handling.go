@@ -124,7 +124,7 @@ func (tx *Tx) Refuse(r *Request, at time.Time) error {
 
 func (tx *Tx) withdraw(r *Request, status Status, event Event, at time.Time) error {
 	r.Tokens = nil
-	if err := tx.unsuppress(r); err != nil {
+	if err := errors.Join(tx.unsuppress(r), tx.handOverOrders(r)); err != nil {
 		return err
 	}
 	if err := tx.setStatus(r, status, at, false); err != nil {

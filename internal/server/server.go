@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/expunge-dev/expunge/internal/server/api"
+	"github.com/expunge-dev/expunge/internal/server/metrics"
+	"github.com/expunge-dev/expunge/internal/server/opendsr"
 	"github.com/expunge-dev/expunge/internal/server/web"
 	"github.com/expunge-dev/expunge/internal/site"
 )
@@ -14,6 +16,7 @@ import (
 var fronts = []func(*site.Site) []web.Route{
 	providerRoutes,
 	api.Routes,
+	opendsr.Routes,
 }
 
 // Server is an http.Handler.
@@ -23,17 +26,18 @@ type Server struct {
 	mux     *http.ServeMux
 	origins *http.CrossOriginProtection
 	limits  limits
+	metrics *metrics.Metrics
 }
 
 // New returns the server of a site.
 func New(s *site.Site) *Server { return assemble(s, fronts...) }
 
 func assemble(s *site.Site, fronts ...func(*site.Site) []web.Route) *Server {
-	server := &Server{site: s, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+	server := &Server{site: s, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection(), metrics: metrics.New(s)}
 	if s.Settings.URL != "" {
 		_ = server.origins.AddTrustedOrigin(s.Settings.URL) // the map has checked its form
 	}
-	server.routes = server.healthRoutes()
+	server.routes = append(server.healthRoutes(), server.metrics.Routes()...)
 	for _, front := range fronts {
 		server.routes = append(server.routes, front(s)...)
 	}

@@ -69,6 +69,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, next http.Handler
 }
 
 func (s *Server) logCall(ctx context.Context, route string, a *answer, took time.Duration) {
+	s.metrics.Observe(route, a.status, took)
 	level := slog.LevelInfo
 	switch {
 	case a.status >= http.StatusInternalServerError:
