@@ -57,7 +57,7 @@ func runWithDatabases(t *testing.T, typ, script string) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: []string{script},
-		Setup: func(env *testscript.Env) error { env.Vars = append(env.Vars, variables...); return nil },
+		Setup: func(env *testscript.Env) error { env.Vars = append(env.Vars, variables...); return placeLedger(t, env) },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "capture": capture, "absent": absent,
 			// sql DATABASE STATEMENTS|FILE.sql

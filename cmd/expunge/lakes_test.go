@@ -44,8 +44,11 @@ func TestLakes(t *testing.T) {
 	}
 	ask := startLake(t)
 	testscript.Run(t, testscript.Params{
-		Dir:   "testdata/lakes",
-		Setup: func(env *testscript.Env) error { env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR")); return nil },
+		Dir: "testdata/lakes",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
+			return placeLedger(t, env)
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "capture": capture,
 			// write SORT FOLDER USER,USER... makes a table, with a commit for each list.

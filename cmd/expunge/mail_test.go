@@ -19,7 +19,7 @@ func TestInactivityByMail(t *testing.T) {
 		Files: []string{"testdata/mail/inactivity.txtar"},
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "SMTP="+server.Mail.Server, "GOCOVERDIR="+os.Getenv("GOCOVERDIR"))
-			return nil
+			return placeLedger(t, env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "absent": absent,

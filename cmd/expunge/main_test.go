@@ -18,7 +18,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
-			return nil
+			return placeLedger(t, env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "absent": absent},
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,7 +27,7 @@ func TestRecipients(t *testing.T) {
 			env.Defer(func() { server.Close(); calls.Close() })
 			env.Setenv("VENDOR", server.URL)
 			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
-			return err
+			return errors.Join(err, placeLedger(t, env))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "absent": absent},
 	})

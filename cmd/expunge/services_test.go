@@ -29,7 +29,7 @@ func TestServices(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:   "testdata/services",
-		Setup: func(env *testscript.Env) error { env.Vars = append(env.Vars, variables...); return nil },
+		Setup: func(env *testscript.Env) error { env.Vars = append(env.Vars, variables...); return placeLedger(t, env) },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "capture": capture, "absent": absent,
 			// redis SERVER COMMAND... prints the answer.

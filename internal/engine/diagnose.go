@@ -44,6 +44,16 @@ type Diagnosis struct {
 
 // Diagnose checks every dataset. It writes and deletes an empty, hidden file in those that may be erased from.
 func (e *Engine) Diagnose(ctx context.Context) ([]*Diagnosis, error) {
+	// A ledger in a database has a URL, a role and secrets that this machine may have wrong.
+	if e.Map.Database != "" {
+		exists, err := e.HasLedger(ctx)
+		if exists {
+			_, err = e.Ledger(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	var diagnoses []*Diagnosis
 	for _, dataset := range e.Map.Datasets {
 		if !inPlay(dataset) {

@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -190,4 +192,16 @@ func (w *world) want(live, history []int64, states ...State) []Status {
 		w.Fatalf("the table has %v and the history %v, with the requests %+v", w.live, w.history, requests)
 	}
 	return requests
+}
+
+// database connects to the ledger's, behind the engine's back.
+func (w *world) database() *sql.DB {
+	driver, source := "sqlite", filepath.Join(w.Map.State, "ledger.db")
+	if w.Map.Database != "" {
+		driver, source = "pgx", w.Map.Database+"&search_path="+store.LedgerSchema
+	}
+	db, err := sql.Open(driver, source)
+	w.check(err)
+	w.Cleanup(func() { db.Close() })
+	return db
 }

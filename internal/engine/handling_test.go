@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"database/sql"
 	"errors"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -227,12 +225,14 @@ func TestNamesAndReasonsExpireWithTheEvidence(t *testing.T) {
 // tamper changes the ledger behind the engine's back, and requires that its check notices.
 func (w *world) tamper(statement string) {
 	w.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(w.Map.State, "ledger.db"))
-	w.check(err)
-	defer db.Close()
+	db := w.database()
 	var texts int
-	w.check(db.QueryRow("SELECT count(*) FROM log WHERE instr(entry, 'officer') OR instr(entry, 'archives')").Scan(&texts))
-	_, err = db.Exec(statement)
+	count := "SELECT count(*) FROM log WHERE instr(entry, 'officer') OR instr(entry, 'archives')"
+	if w.Map.Database != "" {
+		count = "SELECT count(*) FROM log WHERE encode(entry, 'escape') ~ 'officer|archives'"
+	}
+	w.check(db.QueryRow(count).Scan(&texts))
+	_, err := db.Exec(statement)
 	w.check(err)
 	_, err = w.ledger.Check(w.Context())
 	if _, damaged := errors.AsType[*ledger.Damaged](err); !damaged || texts > 0 {
@@ -241,7 +241,7 @@ func (w *world) tamper(statement string) {
 }
 
 func TestTheLogVouchesForTheHandlingWithoutHoldingIt(t *testing.T) {
-	for _, change := range []string{"deadline = deadline + 1", "handling = replace(handling, 'archives', 'tapes')", "status = 'open'", "handling = json_remove(handling, '$.needs_approval')"} {
+	for _, change := range []string{"deadline = deadline + 1", "handling = replace(handling, 'archives', 'tapes')", "status = 'open'", `handling = replace(handling, ',"needs_approval":true', '')`} {
 		w := newWorld(t, 1).as("officer")
 		w.Map.Requests.Approval = true
 		_, err := w.Extend(t.Context(), w.receive(asking("1")).ID, "archives", time.Time{})

@@ -1,15 +1,13 @@
 package engine
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/testenv/daemon"
 )
 
 func TestABackupLeavesTheCertificateWhenItExpires(t *testing.T) {
@@ -68,12 +66,17 @@ func TestEvidenceExpiresAndSuppressionStays(t *testing.T) {
 	id := outcome.Requests[0].ID
 	w.acknowledge(Answer{Request: id, Recipient: "crm", Note: "wordy note"})
 	stored := func() bool {
-		var content []byte
-		for _, name := range []string{"ledger.db", "ledger.db-wal"} {
-			part, _ := os.ReadFile(filepath.Join(w.Map.State, name))
-			content = append(content, part...)
+		dir := w.Map.State
+		if w.Map.Database != "" {
+			// PostgreSQL keeps dead rows until its tables are written anew, as the manual says.
+			db := w.database()
+			for _, statement := range []string{"VACUUM FULL", "CHECKPOINT"} {
+				_, err := db.Exec(statement)
+				w.check(err)
+			}
+			w.check(db.QueryRow("SELECT current_setting('data_directory') || '/base/' || oid FROM pg_database WHERE datname = current_database()").Scan(&dir))
 		}
-		return bytes.Contains(content, []byte("wordy"))
+		return daemon.FilesWith(t, dir, "wordy") != nil
 	}
 	w.runAfter(0)
 	if w.runAfter(99 * day); !stored() || w.certificate(id).Case == "" {

@@ -125,6 +125,12 @@ func Restore(ctx context.Context, config Config, backup io.Reader, acceptLoss bo
 		if err := tx.exec("DELETE FROM settings WHERE name IN (?, ?)", movedTo, arrivingFrom); err != nil {
 			return err
 		}
+		// A revocation may be among what is lost.
+		if loss != nil {
+			if err := tx.exec("DELETE FROM credentials"); err != nil {
+				return err
+			}
+		}
 		// They may have been seen under a list that this ledger never had.
 		return errors.Join(tx.ForgetAllSeen(), tx.Log(Entry{Time: at, Event: Restored, Forced: loss != nil}))
 	}); err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,6 +59,23 @@ func TestALostLeaseStopsItsWork(t *testing.T) {
 	}
 	_, err = accept(t, l, "a@example.com") // which is under no lease
 	must(t, err)
+}
+
+func TestAHolderGivesUpOnASilentServer(t *testing.T) {
+	l := connect(t, inPostgres(t))
+	l.dialect.(*server).heartbeat = 400 * time.Millisecond
+	held, release, err := l.Lease(t.Context(), "any", nil)
+	must(t, err)
+	defer release()
+	backend := int(leasesOf(held)[0].lock.(*sessionLock).conn.PgConn().PID())
+	for lines(t, l.db, fmt.Sprintf("SELECT pid FROM pg_stat_activity WHERE pid = %d AND query LIKE '%%ping'", backend)) == nil {
+		time.Sleep(50 * time.Millisecond)
+	}
+	must(t, held.Err(), syscall.Kill(backend, syscall.SIGSTOP))
+	<-held.Done()
+	if must(t, syscall.Kill(backend, syscall.SIGCONT)); !errors.Is(held.Err(), ErrLeaseLost) {
+		t.Errorf("it ended with %v", held.Err())
+	}
 }
 
 // Across a broken network, the holder would not hear that its connection had ended.

@@ -61,7 +61,7 @@ func Connect(ctx context.Context, config Config) (*Ledger, error) {
 		if exists, err := config.Exists(ctx); err != nil {
 			return nil, err
 		} else if !exists {
-			return nil, &Mismatch{fmt.Sprintf("there is no ledger in %s, but %s shows that there was one; correct `state` in the map, or run `expunge ledger restore`", config.Place(), config.Checkpoint)}
+			return nil, &Mismatch{fmt.Sprintf("there is no ledger in %s, but %s shows that there was one; correct `state` in the map, or bring it here with `expunge ledger move` or `expunge ledger restore`", config.Place(), config.Checkpoint)}
 		}
 	}
 	return open(ctx, config, true)

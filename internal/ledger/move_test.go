@@ -12,7 +12,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/match"
 )
 
-// inUse returns a ledger with a checkpoint, an open request, a closed one, a hold, an alert and many imported people.
+// inUse returns a ledger with a checkpoint, an open request, a closed one, a hold, a credential, an alert and many imported people.
 func inUse(t *testing.T, config Config) (Config, *Ledger) {
 	config.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
 	l, now := connect(t, config), time.Now()
@@ -25,6 +25,7 @@ func inUse(t *testing.T, config Config) (Config, *Ledger) {
 	must(t, first, second, l.Update(t.Context(), func(tx *Tx) error {
 		return errors.Join(tx.Close(closed, []byte("{}"), now, false), tx.Import(people, now), tx.Deepen(open),
 			tx.PlaceHold(&Hold{Dataset: "events", Basis: "a \x00 in the text", Placed: now, Until: now.Add(time.Hour)}),
+			tx.AddCredential(&Credential{Kind: "token", Created: now}, []byte("hash")),
 			tx.SetAlerts("topic", map[string]string{"subject": "message"}, now), tx.exec("INSERT INTO unsuppressed VALUES (x'', 1)"))
 	}))
 	return config, l
@@ -160,6 +161,9 @@ func TestABackupOfEitherRestoresToEither(t *testing.T) {
 		}
 		wantWhole(t, l, 3)
 		must(t, restore(config, true))
+		if lines(t, l.db, "SELECT id FROM credentials") != nil {
+			t.Error("a credential outlived the loss of entries")
+		}
 		wantWhole(t, l, 2)
 		if _, noticed := errors.AsType[*RolledBack](l.CheckCheckpoint(t.Context())); !noticed {
 			t.Error("the first machine did not notice the loss")

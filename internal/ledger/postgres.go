@@ -9,8 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"runtime"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,14 +34,15 @@ var sessionSettings = map[string]string{
 	"search_path": store.LedgerSchema, "client_encoding": "UTF8", "jit": "off",
 	"lock_timeout": fmt.Sprint(lockTimeout.Milliseconds()), "statement_timeout": "0", "idle_session_timeout": "0",
 	// The locks of a machine that has gone silent are given away after a minute.
-	"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10", "tcp_keepalives_count": "3", "tcp_user_timeout": "60000",
+	"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10", "tcp_keepalives_count": "3",
 	// A plan that was made for an empty table would be kept for a full one.
 	"plan_cache_mode": "force_custom_plan",
 }
 
 // server is the dialect of a ledger in PostgreSQL, which several machines share.
 type server struct {
-	config *pgx.ConnConfig
+	config    *pgx.ConnConfig
+	heartbeat time.Duration
 
 	destroyed atomic.Bool  // whether this process has destroyed a key
 	scrubbed  atomic.Int64 // when it last scrubbed, in Unix seconds
@@ -58,9 +62,22 @@ func parsePostgres(url string) (*pgx.ConnConfig, error) {
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "expunge")
 	maps.Copy(config.RuntimeParams, sessionSettings)
+	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, Control: limitSilence}).DialContext
 	// A standby's list may be behind, and its locks are not the primary's.
 	config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	return config, nil
+}
+
+// limitSilence ends a connection whose server has vanished, as in a failover. Linux would go on
+// sending for a quarter of an hour, and the process's other updates would wait.
+func limitSilence(network, _ string, conn syscall.RawConn) error {
+	if runtime.GOOS != "linux" || !strings.HasPrefix(network, "tcp") {
+		return nil
+	}
+	const tcpUserTimeout = 18
+	return conn.Control(func(fd uintptr) {
+		_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, tcpUserTimeout, int(giveAwayAfter.Milliseconds())) // it only hastens an error
+	})
 }
 
 func openPostgres(url string) (*sql.DB, dialect, error) {
@@ -70,7 +87,7 @@ func openPostgres(url string) (*sql.DB, dialect, error) {
 	}
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(maxPostgresConnections)
-	return db, &server{config: config}, nil
+	return db, &server{config: config, heartbeat: heartbeatEvery}, nil
 }
 
 // hasPostgres does not count the empty tables that a killed command may have left.

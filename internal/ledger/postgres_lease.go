@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,7 +13,8 @@ import (
 // A holder that the server does not answer gives up well before the server gives its lease away.
 const (
 	heartbeatEvery = 5 * time.Second
-	giveUpAfter    = 20 * time.Second
+	giveUpAfter    = 4 // heartbeats
+	giveAwayAfter  = time.Minute
 	askEvery       = 100 * time.Millisecond
 )
 
@@ -26,7 +28,9 @@ type sessionLock struct {
 }
 
 func (p *server) lock(ctx context.Context, name string, waiting, lost func()) (lock, error) {
-	conn, err := pgx.ConnectConfig(ctx, p.config)
+	config := p.config.Copy()
+	config.RuntimeParams["tcp_user_timeout"] = fmt.Sprint(giveAwayAfter.Milliseconds())
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, explainPostgres(err)
 	}
@@ -38,7 +42,7 @@ func (p *server) lock(ctx context.Context, name string, waiting, lost func()) (l
 	ctx, s.stop = context.WithCancel(context.Background())
 	go func() {
 		defer close(s.stopped)
-		if s.watch(ctx); ctx.Err() == nil {
+		if s.watch(ctx, p.heartbeat); ctx.Err() == nil {
 			lost()
 		}
 	}()
@@ -67,14 +71,17 @@ func (s *sessionLock) take(ctx context.Context, name string, waiting func()) err
 }
 
 // watch returns when the connection has ended or fallen silent, or ctx has ended.
-func (s *sessionLock) watch(ctx context.Context) {
+func (s *sessionLock) watch(ctx context.Context, heartbeat time.Duration) {
 	within := func(limit time.Duration, do func(context.Context) error) error {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		return do(ctx)
 	}
 	// Nothing is ever notified. Reading is how the end of the connection is seen at once.
-	for pgconn.Timeout(within(heartbeatEvery, s.conn.PgConn().WaitForNotification)) && within(giveUpAfter, s.conn.Ping) == nil {
+	for {
+		if !pgconn.Timeout(within(heartbeat, s.conn.PgConn().WaitForNotification)) || within(giveUpAfter*heartbeat, s.conn.Ping) != nil {
+			return
+		}
 	}
 }
 

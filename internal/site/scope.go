@@ -81,7 +81,7 @@ func (s *Site) loadMap() (*datamap.Map, error) {
 	if err != nil || s.first == nil {
 		return m, err
 	}
-	if was := s.first.Map; m.State != was.State || m.Secrets != was.Secrets || m.Checkpoint != was.Checkpoint {
+	if was := s.first.Map; m.State != was.State || m.Database != was.Database || m.Secrets != was.Secrets || m.Checkpoint != was.Checkpoint {
 		return nil, &datamap.Error{File: s.MapFile, Problem: "state, secrets or checkpoint has changed; restart the server"}
 	}
 	if err := s.Ledger.CheckKinds(s.background, m.Kinds); err != nil {

@@ -91,7 +91,7 @@ func newWorld(t testing.TB, sort string) *world {
 	default:
 		place = "location: t"
 	}
-	text := "version: 1\nidentifiers: {user_id: {type: integer}}\n"
+	text := "version: 1\nidentifiers: {user_id: {type: integer}}\n" + postgres.StateSetting(t)
 	if connection != "" {
 		text += "stores: {s: {" + connection + "}}\n"
 	}

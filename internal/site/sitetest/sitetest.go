@@ -16,6 +16,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/estate"
 	"github.com/expunge-dev/expunge/internal/site"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 // Site has a log that can be read, and a clock that can be moved.
@@ -37,7 +38,7 @@ func Small(t testing.TB, settings string) string {
 	for name, content := range map[string]string{
 		"lake/people.csv": "user_id,email\n1,one@example.com\n2,two@example.com\n3,three@example.com\n",
 		datamap.FileName: "version: 1\nwriter_grace: 0s\nidentifiers: {user_id: {type: integer}, email: {type: email}}\n" +
-			"datasets: {people: {location: ./lake, keys: {user_id: user_id, email: email}}}\n" + settings + "\n",
+			"datasets: {people: {location: ./lake, keys: {user_id: user_id, email: email}}}\n" + postgres.StateSetting(t) + settings + "\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
 			t.Fatal(err)

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -83,16 +82,4 @@ func New(t testing.TB) *Database {
 		}
 	})
 	return d
-}
-
-// KeepsLedgers reports whether EXPUNGE_LEDGER asks for the suites' ledgers to be in PostgreSQL.
-func KeepsLedgers() bool { return os.Getenv("EXPUNGE_LEDGER") == "postgres" }
-
-// ForLedger returns the URL of a new database if KeepsLedgers, and otherwise "", which leaves a ledger in its folder.
-func ForLedger(t testing.TB) string {
-	t.Helper()
-	if !KeepsLedgers() {
-		return ""
-	}
-	return New(t).URI
 }
