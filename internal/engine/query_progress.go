@@ -26,6 +26,8 @@ type queryProgress struct {
 	pending atomic.Bool
 	// gone has, for each query, the files that have lost its rows since the last save.
 	gone map[match.Subject]map[ledger.Digest]bool
+	// doubtful tasks failed, and may have replaced their file all the same.
+	doubtful []store.Task
 }
 
 // work is the rows that a task goes through, and how many of them it removes for each batch.
@@ -158,6 +160,15 @@ func (qp *queryProgress) ran(ctx context.Context, task store.Task) {
 	}
 }
 
+// failed keeps a task's rows under way, for the next plan to count, unless it is known to have changed nothing.
+func (qp *queryProgress) failed(task store.Task, err error) {
+	qp.mutex.Lock()
+	defer qp.mutex.Unlock()
+	if inPlace(task) && !errors.Is(err, store.ErrStale) && store.ObstacleFrom("", err).Failed {
+		qp.doubtful = append(qp.doubtful, task)
+	}
+}
+
 func (qp *queryProgress) process(task store.Task) {
 	w := qp.look.workOf(task)
 	for number := range w.distinct {
@@ -207,7 +218,7 @@ func (qp *queryProgress) forgoIfNotBegun(ctx context.Context) {
 	}
 }
 
-// settle records that the outcome of every task is known.
+// settle records that the outcome of every task is known, except the doubtful ones.
 func (qp *queryProgress) settle(discarded bool) {
 	for _, q := range qp.look.each {
 		q.Underway = 0
@@ -215,6 +226,14 @@ func (qp *queryProgress) settle(discarded bool) {
 	for _, batch := range qp.batches {
 		if batch.Underway = 0; discarded && batch.Removed == 0 {
 			batch.FilesDone, batch.RecordsDone = 0, 0
+		}
+	}
+	for _, task := range qp.doubtful {
+		for number, rows := range qp.look.workOf(task).distinct {
+			qp.batches[number].Underway += rows
+		}
+		for subject, q := range qp.look.each {
+			q.Underway += task.Rows[subject]
 		}
 	}
 }

@@ -136,6 +136,8 @@ func (f *filtered) Run(ctx context.Context, task store.Task) (store.Result, erro
 	result, err := f.Dataset.Run(ctx, task)
 	if err == nil {
 		f.progress.ran(ctx, task)
+	} else {
+		f.progress.failed(task, err)
 	}
 	return result, f.look.hideError(err)
 }
