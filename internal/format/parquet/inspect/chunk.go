@@ -57,15 +57,19 @@ type pageTap struct {
 	visitor
 	column  *column
 	skipped int64 // rows
+	damaged bool
 }
 
 func (t *pageTap) Next() bool {
 	for t.PageReader.Next() {
 		page, isData := t.Page().(file.DataPage)
 		switch {
+		case t.Page().NumValues() < 0 || t.Page().NumValues() > maxPageValues:
+			t.damaged = true
+			return false
 		case !isData:
-			t.listDictionary(t.Page())
-			return true
+			t.damaged = !t.listDictionary(t.Page())
+			return !t.damaged
 		case t.page != nil && t.page(page) && t.column.MaxRepetitionLevel() == 0, page.NumValues() == 0:
 			t.skipped += int64(page.NumValues())
 		default:
@@ -75,16 +79,23 @@ func (t *pageTap) Next() bool {
 	return false
 }
 
-func (t *pageTap) listDictionary(page file.Page) {
+// listDictionary reports whether the page has all the entries that it says.
+func (t *pageTap) listDictionary(page file.Page) bool {
 	data := page.Data()
 	for n := page.NumValues(); t.entry != nil && n > 0; n-- {
 		size := t.column.width()
-		if size == 0 {
+		if size == 0 && len(data) >= 4 {
 			size, data = int(binary.LittleEndian.Uint32(data)), data[4:]
+		} else if size == 0 {
+			return false
+		}
+		if size > len(data) {
+			return false
 		}
 		t.entry(data[:size:len(data)])
 		data = data[size:]
 	}
+	return true
 }
 
 // visit reads one column of the row group.
@@ -124,7 +135,7 @@ func (g *rowGroup) decode(ctx context.Context, c *column, v visitor) error {
 			b.firstRow -= int64(min(1, b.rep[i]))
 		}
 	}
-	if b.firstRow+tap.skipped != g.rows {
+	if tap.damaged || b.firstRow+tap.skipped != g.rows {
 		return errDamaged
 	}
 	return reader.Err()

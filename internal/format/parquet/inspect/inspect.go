@@ -56,6 +56,9 @@ func read(ctx context.Context, src format.Source, use func(*file.Reader) error) 
 	}
 }
 
+// maxPageValues is the rewriter's limit too. Some of arrow-go's decoders make room for all of a page's values.
+const maxPageValues = 1 << 25
+
 var errDamaged = errors.New("the file is damaged")
 
 // recovering is needed because arrow-go panics on some damage.

@@ -45,7 +45,7 @@ func examples(ctx context.Context, reader *file.Reader, c *column) (found []stri
 // Sample returns the rows at the ascending positions.
 func Sample(ctx context.Context, src format.Source, rows []int64) (records []format.Record, err error) {
 	err = read(ctx, src, func(reader *file.Reader) error {
-		tables, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: batchSize}, memory.DefaultAllocator)
+		tables, err := Tables(reader)
 		if err != nil {
 			return err
 		}
@@ -73,6 +73,17 @@ func Sample(ctx context.Context, src format.Source, rows []int64) (records []for
 		return nil
 	})
 	return records, err
+}
+
+// Tables reads a file as rows. It drops the file's key-value metadata, since arrow-go would
+// allocate whatever a damaged Arrow schema in it asks for.
+func Tables(reader *file.Reader) (*pqarrow.FileReader, error) {
+	reader.MetaData().FileMetaData.KeyValueMetadata = nil
+	var rows int64 // some writers leave the file's total at 0
+	for _, group := range reader.MetaData().RowGroups {
+		rows += group.NumRows
+	}
+	return pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: min(max(rows, 1), batchSize)}, memory.DefaultAllocator)
 }
 
 func recordAt(batch arrow.RecordBatch, row int) (record format.Record) {

@@ -10,14 +10,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/expunge-dev/expunge/internal/format"
+	"github.com/expunge-dev/expunge/internal/format/parquet/inspect"
 )
-
-const batchRows = 4096
 
 var errDamagedCheckpoint = format.Unreadablef(restoreTheLog+", or remove it if the commits before it are all there", "a checkpoint in the log is damaged")
 
@@ -31,7 +28,7 @@ func visitRows(ctx context.Context, content []byte, visit func(Action)) error {
 	if err != nil {
 		return errDamagedCheckpoint
 	}
-	reader, err := pqarrow.NewFileReader(source, pqarrow.ArrowReadProperties{BatchSize: min(max(source.NumRows(), 1), batchRows)}, memory.DefaultAllocator)
+	reader, err := inspect.Tables(source)
 	if err != nil {
 		return errDamagedCheckpoint
 	}

@@ -79,6 +79,8 @@ func (s *Schema) leaves(c Column, t Type) (leaves []Column) {
 			leaves = append(leaves, s.leaves(s.member(c, field), field.Type)...)
 		}
 		return leaves
+	case c.Physical == nil: // a table may have no schema yet
+		return nil
 	default:
 		c.Type = t.Name
 		return []Column{c}
