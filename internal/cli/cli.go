@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -109,7 +108,7 @@ Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is st
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.mapCommand(), a.doctorCommand(), a.serveCommand(), a.tokenCommand()}},
-		{"Erase:", []*cobra.Command{a.findCommand(), a.planCommand(), a.eraseCommand(), a.requestCommand(), a.queryCommand(), a.holdCommand(), a.recipientCommand(), a.taskCommand(), a.inactivityCommand(), a.runCommand()}},
+		{"Erase:", []*cobra.Command{a.findCommand(), a.planCommand(), a.eraseCommand(), a.requestCommand(), a.queryCommand(), a.holdCommand(), a.recipientCommand(), a.taskCommand(), a.inactivityCommand(), a.runCommand(), a.workerCommand()}},
 		{"Stay erased:", []*cobra.Command{a.filterCommand(), a.relayCommand(), a.gatesCommand(), a.sweepCommand(), a.replayCommand(), a.drillCommand(), a.suppressionCommand(), a.vaultCommand(), a.alertsCommand()}},
 		{"Prove:", []*cobra.Command{a.verifyCommand(), a.certificateCommand(), a.auditCommand(), a.ledgerCommand()}},
 	} {
@@ -161,9 +160,9 @@ func (a *app) use(m *datamap.Map, do func(*engine.Engine) error) error {
 }
 
 func (a *app) newEngine(m *datamap.Map) *engine.Engine {
+	limited := a.limited(m)
 	return &engine.Engine{
-		Map: m, Open: a.estate.Open, Storage: a.estate.Storage, Watcher: watcher{a}, Now: time.Now, Actor: a.actorName(),
-		// One more than the cores, since a task ends by waiting for the disk.
-		Executor: engine.Goroutines(runtime.GOMAXPROCS(0) + 1),
+		Map: m, Open: limited.Open, Storage: limited.Storage, Watcher: watcher{a}, Now: time.Now, Actor: a.actorName(),
+		Executor: executor(m), Workers: a.workers(m),
 	}
 }

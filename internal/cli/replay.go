@@ -49,7 +49,7 @@ any dataset still points at production. It exits with 0 only when the copy is ve
 }
 
 func (a *app) replay(ctx context.Context, e *engine.Engine, redirects *estate.Redirects) error {
-	datasets, fenced, err := a.estate.Redirect(ctx, redirects)
+	datasets, fenced, err := a.limited(e.Map).Redirect(ctx, redirects)
 	if err != nil {
 		return usageError{err}
 	}

@@ -64,6 +64,8 @@ type Map struct {
 	Requests Requests
 	Drill    *Drill
 	Gates    []Gate
+	Limits   Limits
+	Temporal *Temporal
 	Server   Server
 	OpenDSR  *OpenDSR
 }

@@ -71,7 +71,7 @@ func parse(file string) ([]byte, *yaml.Node, error) {
 }
 
 func (r *reader) readMap(root *yaml.Node) *Map {
-	top := r.fields(root, "the map", "version", "state", "scratch", "secrets", "batch_every", "query_window", "purge_after", "writer_grace", "guard", "arrives_within", "person", "identifiers", "stores", "datasets", "recipients", "backups", "cannot_erase", "evidence", "lineage", "checkpoint", "alerts", "requests", "regimes", "mail", "inactivity", "drill", "gates", "server", "opendsr")
+	top := r.fields(root, "the map", "version", "state", "scratch", "secrets", "batch_every", "query_window", "purge_after", "writer_grace", "guard", "arrives_within", "person", "identifiers", "stores", "datasets", "recipients", "backups", "cannot_erase", "evidence", "lineage", "checkpoint", "alerts", "requests", "regimes", "mail", "inactivity", "drill", "gates", "limits", "temporal", "server", "opendsr")
 	if r.text(top["version"], "") != "1" {
 		r.failf(root, "this release reads maps that say `version: 1`")
 	}
@@ -115,6 +115,7 @@ func (r *reader) readMap(root *yaml.Node) *Map {
 	m.Alerts, m.Drill = r.readAlerts(top["alerts"], m.Mail), r.readDrill(top["drill"], m.Kinds)
 	m.Gates, m.Server = r.readGates(top["gates"], m), r.readServer(top["server"])
 	m.OpenDSR = r.readOpenDSR(top["opendsr"], m.Kinds)
+	m.Limits, m.Temporal = r.readLimits(top["limits"]), r.readTemporal(top["temporal"])
 	m.Registers = r.readRegisters(top, m)
 	m.Requests = r.readRequests(top["requests"], top["regimes"])
 	for _, e := range r.entries(top["inactivity"], "inactivity") {

@@ -115,7 +115,7 @@ func (p *pass) carryOut(ctx context.Context, g group, plan *store.Plan) (failure
 	results, errs := make([]store.Result, len(plan.Tasks)), make([]error, len(plan.Tasks))
 	unheld, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	p.Executor.Execute(unheld, p.dataset, plan.Tasks, func(i int, result store.Result, err error) {
+	p.execute(unheld, plan.Tasks, func(i int, result store.Result, err error) {
 		if fault := p.checkHolds(ctx); fault != nil {
 			stop(fault)
 		}
@@ -142,6 +142,8 @@ func (p *pass) carryOut(ctx context.Context, g group, plan *store.Plan) (failure
 		path, err := task.Path, errs[i]
 		if err == nil {
 			path, err = "", commitErr
+		} else if errors.As(err, new(undispatched)) {
+			path = ""
 		}
 		if err == nil {
 			for subject, rows := range task.Rows {

@@ -23,8 +23,10 @@ type Engine struct {
 	// Storage is under the datasets that are made of files.
 	Storage  blob.Storage
 	Executor Executor
-	Watcher  Watcher
-	Now      func() time.Time
+	// Workers, if set, rewrite the files that they can reach, in place of Executor.
+	Workers Workers
+	Watcher Watcher
+	Now     func() time.Time
 	// Actor is who the ledger says verified, approved, extended or refused a request.
 	Actor string
 
@@ -108,7 +110,14 @@ func (e *Engine) lease(ctx context.Context) (held context.Context, release func(
 		return ctx, nil, err
 	}
 	defer func() { e.leased = e.now() }()
-	return l.Lease(ctx, ledger.BatchLease, e.Watcher.Waiting)
+	if held, release, err = l.Lease(ctx, ledger.BatchLease, e.Watcher.Waiting); err != nil {
+		return ctx, nil, err
+	}
+	if err := e.recallWorkers(held); err != nil {
+		release()
+		return ctx, nil, err
+	}
+	return held, release, nil
 }
 
 func (e *Engine) dataset(name string) (datamap.Dataset, bool) {

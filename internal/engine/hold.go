@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -63,8 +64,13 @@ func (e *Engine) PlaceHold(ctx context.Context, options HoldOptions) (*ledger.Ho
 	}
 	// A batch that is running sees the hold before its next step.
 	ctx, release, err := e.lease(ctx)
-	if err == nil {
-		release()
+	if err != nil {
+		return hold, err
+	}
+	defer release()
+	obstacles, err := e.settleClaims(ctx, hold.Dataset, 0)
+	if len(obstacles) > 0 {
+		err = fmt.Errorf("%s is placed, but %w", hold.ID, &obstacles[0])
 	}
 	return hold, err
 }

@@ -67,6 +67,9 @@ func (e *Engine) CancelQuery(ctx context.Context, id string) (QueryReport, error
 		return report, err
 	}
 	defer release()
+	if err := e.recallWorkersFrom(ctx, report.Dataset); err != nil {
+		return report, err
+	}
 	return e.changeQuery(ctx, id, func(tx *ledger.Tx, q *ledger.Query) error {
 		switch q.Status {
 		case ledger.QueryScheduled:

@@ -134,12 +134,17 @@ func (f *filtered) Run(ctx context.Context, task store.Task) (store.Result, erro
 		return nil, err
 	}
 	result, err := f.Dataset.Run(ctx, task)
+	return result, f.ran(ctx, task, err)
+}
+
+// ran takes note of a task, wherever it ran.
+func (f *filtered) ran(ctx context.Context, task store.Task, err error) error {
 	if err == nil {
 		f.progress.ran(ctx, task)
 	} else {
 		f.progress.failed(task, err)
 	}
-	return result, f.look.hideError(err)
+	return f.look.hideError(err)
 }
 
 // Commit has a store that commits all or nothing discard the work, if a query in it is to be canceled.

@@ -24,6 +24,9 @@ func (p *pass) verify(ctx context.Context, lastRound bool) error {
 	if len(g.items) == 0 {
 		return nil
 	}
+	if left, err := p.workersHaveLeft(ctx, g); !left {
+		return err
+	}
 	seen, err := p.seenFiles(ctx, p.entry.Name, confirmSeen)
 	if err != nil {
 		return err

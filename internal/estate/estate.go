@@ -137,6 +137,13 @@ func (l *located) Plan(ctx context.Context, search store.Search) (*store.Plan, e
 	return plan, l.refuseShared(err)
 }
 
+func (l *located) Run(ctx context.Context, task store.Task) (store.Result, error) {
+	if err := l.choose(ctx); err != nil { // a worker has seen no plan
+		return nil, err
+	}
+	return l.Dataset.Run(ctx, task)
+}
+
 func (l *located) PlanPurge(ctx context.Context, search store.Search, history store.History) (*store.Purge, error) {
 	if err := l.choose(ctx); err != nil {
 		return nil, err

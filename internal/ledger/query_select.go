@@ -46,13 +46,9 @@ func (tx *Tx) Queries(selection QuerySelection) (queries []*Query, err error) {
 	return queries, err
 }
 
-func (tx *Tx) unsealQuery(q *Query, wrapped, sealedFilter, sealedWork []byte) error {
-	key, err := tx.ledger.Secrets.wrapper.Open(nil, nil, wrapped, []byte(q.ID))
-	if err != nil {
-		return damagedf("the key of %s was changed", q.ID)
-	}
+func (tx *Tx) unsealQuery(q *Query, wrapped, sealedFilter, sealedWork []byte) (err error) {
 	q.keyed = &Request{ID: q.ID}
-	if q.keyed.sealer, err = newSealer(key); err != nil {
+	if q.keyed.sealer, err = tx.sealerOf(q.ID, wrapped); err != nil {
 		return err
 	}
 	if err := q.keyed.unseal(sealedFilter, &q.Filter); err != nil || sealedWork == nil {

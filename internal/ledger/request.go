@@ -87,9 +87,9 @@ func (tx *Tx) Accept(r *Request) (err error) {
 
 // newKey gives the request a key of its own, and returns it as it is stored.
 func (tx *Tx) newKey(r *Request) (wrapped []byte, err error) {
-	key := randomBytes(secretBytes)
-	r.sealer, err = newSealer(key)
-	return tx.ledger.Secrets.wrapper.Seal(nil, nil, key, []byte(r.ID)), err
+	wrapped = tx.newRowKey(r.ID)
+	r.sealer, err = tx.sealerOf(r.ID, wrapped)
+	return wrapped, err
 }
 
 func (tx *Tx) storePerson(r *Request) error {

@@ -82,15 +82,11 @@ func (tx *Tx) Requests(selection Selection) ([]*Request, error) {
 	return requests, errors.Join(tx.loadAttempts(string(numbers), byNumber), tx.loadReferrals(string(numbers), byNumber), tx.loadDockets(string(numbers), byNumber))
 }
 
-func (tx *Tx) unsealIdentifiers(r *Request, sealedKey, identifiers []byte) error {
+func (tx *Tx) unsealIdentifiers(r *Request, sealedKey, identifiers []byte) (err error) {
 	if sealedKey == nil {
 		return nil
 	}
-	key, err := tx.ledger.Secrets.wrapper.Open(nil, nil, sealedKey, []byte(r.ID))
-	if err != nil {
-		return damagedf("the key of %s was changed", r.ID)
-	}
-	if r.sealer, err = newSealer(key); err != nil {
+	if r.sealer, err = tx.sealerOf(r.ID, sealedKey); err != nil {
 		return err
 	}
 	var sealed sealedPart

@@ -98,6 +98,11 @@ func (d *draft) sendPart() error {
 			return err
 		}
 		d.uploadID = aws.ToString(out.UploadId)
+		upload := d.object(d.key, nil, nil, out.UploadId)
+		upload.State, upload.Version = blob.Upload, d.uploadID
+		if err := blob.NoteUpload(d.ctx, upload); err != nil {
+			return err
+		}
 	}
 	content, p := d.buffer, &part{size: len(d.buffer)}
 	d.parts = append(d.parts, p)

@@ -1,0 +1,49 @@
+package worker
+
+import (
+	"context"
+	"io"
+
+	"github.com/expunge-dev/expunge/internal/blob"
+)
+
+// fenced is a storage in which a file takes effect only with the permission in its context.
+type fenced struct{ blob.Storage }
+
+type (
+	permission    func(context.Context) error
+	permissionKey struct{}
+)
+
+func withPermission(ctx context.Context, ask permission) context.Context {
+	return context.WithValue(ctx, permissionKey{}, ask)
+}
+
+func (f fenced) Create(ctx context.Context, location string, write func(io.Writer) error) (blob.Object, error) {
+	ctx, write, end := askLast(ctx, write)
+	defer end()
+	return f.Storage.Create(ctx, location, write)
+}
+
+func (f fenced) Replace(ctx context.Context, old blob.Object, write func(io.Writer) error) (blob.Object, error) {
+	ctx, write, end := askLast(ctx, write)
+	defer end()
+	return f.Storage.Replace(ctx, old, write)
+}
+
+// askLast has a write ask for permission once its content is complete. From then on it cannot be
+// interrupted, since a request that is given up on may still take effect after the claim has ended.
+func askLast(ctx context.Context, write func(io.Writer) error) (context.Context, func(io.Writer) error, func()) {
+	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, cancel)
+	asking := func(w io.Writer) error {
+		if err := write(w); err != nil {
+			return err
+		}
+		if !detach() {
+			return context.Cause(ctx)
+		}
+		return ctx.Value(permissionKey{}).(permission)(ctx)
+	}
+	return writing, asking, func() { detach(); cancel() }
+}
