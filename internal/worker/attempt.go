@@ -34,14 +34,14 @@ type attempt struct {
 }
 
 // run fails if another attempt might do better. Its error is never a task's.
-func (a *attempt) run(ctx context.Context) (verdict, error) {
-	ctx, stop := context.WithCancelCause(ctx)
+func (a *attempt) run(outer context.Context) (verdict, error) {
+	ctx, stop := context.WithCancelCause(outer)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop(nil)
 	background.Go(func() {
 		for pause(ctx, beatEvery) {
-			activity.RecordHeartbeat(ctx)
+			activity.RecordHeartbeat(outer) // which the library would log as failed, if stop cut it short
 		}
 	})
 

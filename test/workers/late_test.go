@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/expunge-dev/expunge/internal/store"
 )
 
 // snare holds up the first request that it is for, and sends it on when told, even if its sender has given up.
@@ -92,7 +94,7 @@ func takenAfterAHold(w *world) {
 	w.awaitSaid(batch, "Waiting for an `expunge worker`")
 	batch.kill()
 	var sealed []byte
-	if check(w, w.ledger.QueryRow("SELECT sealed FROM jobs").Scan(&sealed)); bytes.Contains(sealed, []byte(private)) {
+	if check(w, w.ledger.QueryRow("SELECT sealed FROM "+store.LedgerSchema+".jobs").Scan(&sealed)); bytes.Contains(sealed, []byte(private)) {
 		w.Error("a job has its path in the clear")
 	}
 	w.run(hold, 0)
@@ -109,8 +111,7 @@ func heldDuringABatch(w *world) {
 	w.await("the worker is in mid-file", s.caught.Load)
 	w.run(hold, 0)
 	s.free()
-	_ = batch.Wait()
-	w.run("request list", 0, "retained")
+	w.finish(batch, 0, "2 retained")
 	w.wantNothingLeftOver()
 	w.wantCSV(csvBefore)
 }

@@ -133,7 +133,7 @@ func count(processes []*process, text string) (n int) {
 func query(w *world) {
 	w.addCSV(3)
 	worker := w.startWorker("", nil)
-	w.run("query create "+private+"_csv --yes --force --where user_id="+person, 0)
+	w.run("query create "+private+"_csv --yes --force --where user_id=="+person, 0)
 	w.run("run --now --force", 0)
 	w.run("query list --json", 0, `"rows_removed": 3`)
 	w.awaitSaid(worker, "rewritten=1")

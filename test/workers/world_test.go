@@ -21,6 +21,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/expunge-dev/expunge/internal/cli"
+	"github.com/expunge-dev/expunge/internal/store"
 	"github.com/expunge-dev/expunge/internal/testenv"
 	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 	"github.com/expunge-dev/expunge/internal/testenv/seaweed"
@@ -56,7 +57,7 @@ type servers struct {
 
 func startServers(t *testing.T) servers {
 	s := servers{temporal: temporal.New(t), s3: seaweed.Start(t)}
-	python := exec.Command(testenv.Python(t), "-B", "tables.py")
+	python := exec.Command(testenv.Python(t), "-B", "-W", "ignore", "tables.py")
 	python.Env, python.Stderr = append(os.Environ(), s.s3.Env()...), os.Stderr
 	in, _ := python.StdinPipe()
 	out, _ := python.StdoutPipe()
@@ -197,7 +198,7 @@ func (w *world) wantOnlyOthers() {
 }
 
 func (w *world) rowsOf(table string) (n int) {
-	check(w, w.ledger.QueryRow("SELECT count(*) FROM "+table).Scan(&n))
+	check(w, w.ledger.QueryRow("SELECT count(*) FROM "+store.LedgerSchema+"."+table).Scan(&n))
 	return n
 }
 
