@@ -67,6 +67,7 @@ func (p *pass) execute(ctx context.Context, tasks []store.Task, done func(int, s
 			done(i, result, err)
 		},
 	})
+	_, _ = p.settleClaims(context.WithoutCancel(ctx), p.entry.Name, 0) // what it cannot settle, verification reports
 	for i := range tasks {
 		if !heard[i] {
 			done(i, nil, undispatched{err})

@@ -62,7 +62,7 @@ func lateWrite(w *world) {
 	}
 	check(w, frozen.Process.Signal(syscall.SIGCONT))
 	w.await("the worker has let go", func() bool { return w.rowsOf("claims") == 0 })
-	w.run("run --purge-now --force", 0)
+	w.run("run --yes --purge-now --force", 0)
 	w.wantOnlyOthers()
 	w.wantNothingLeftOver()
 	if places := w.residue(); len(places) > 0 {

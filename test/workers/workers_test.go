@@ -107,7 +107,7 @@ func killedInMidFile(w *world) {
 	if len(w.residue()) == 0 {
 		w.Error("the judge cannot find them even in the history")
 	}
-	w.run("run --purge-now", 0)
+	w.run("run --yes --purge-now", 0)
 	w.wantOnlyOthers()
 	if places := w.residue(); len(places) > 0 {
 		w.Errorf("they are still in %q", places)
