@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"expunge": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"expunge": mainOrServed}) }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{

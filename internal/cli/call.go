@@ -67,8 +67,12 @@ func (a *app) closeHere(err error) error {
 }
 
 // everyPage gathers a list.
-func everyPage[T any](page func(ops.Paging) ([]T, ops.More, error)) (all []T, err error) {
-	all, more, err := page(ops.Paging{Limit: ops.MaxPage})
+func everyPage[T any](a *app, page func(ops.Paging) ([]T, ops.More, error)) ([]T, error) {
+	first := ops.Whole
+	if a.server != "" {
+		first = ops.Paging{Limit: ops.MaxPage}
+	}
+	all, more, err := page(first)
 	for err == nil && more.Next != "" {
 		var items []T
 		items, more, err = page(ops.Paging{After: more.Next, Limit: ops.MaxPage})

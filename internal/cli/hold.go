@@ -15,7 +15,7 @@ func (a *app) holdCommand() *cobra.Command {
 	return parent("hold", "Stop deletion for a person or a dataset, under a legal hold or a duty", a.holdAdd(), &cobra.Command{
 		Use: "list", Short: "List holds, oldest first", Args: cobra.NoArgs,
 		RunE: run(func(ctx context.Context, _ []string) error {
-			holds, err := everyPage(func(paging ops.Paging) ([]*ledger.Hold, ops.More, error) {
+			holds, err := everyPage(a, func(paging ops.Paging) ([]*ledger.Hold, ops.More, error) {
 				page, err := call(ctx, a, ops.ListHolds, paging)
 				return page.Holds, page.More, err
 			})

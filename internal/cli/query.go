@@ -54,7 +54,7 @@ func (a *app) queryList() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list [DATASET]", Short: "List queries, oldest first", Args: cobra.MaximumNArgs(1),
 		RunE: run(func(ctx context.Context, args []string) error {
-			queries, err := everyPage(func(paging ops.Paging) ([]engine.QueryReport, ops.More, error) {
+			queries, err := everyPage(a, func(paging ops.Paging) ([]engine.QueryReport, ops.More, error) {
 				page, err := call(ctx, a, ops.ListQueries, ops.QueryListing{Paging: paging, Dataset: strings.Join(args, ""), Status: status})
 				return page.Queries, page.More, err
 			})

@@ -23,7 +23,7 @@ func (a *app) errandList(short string, op *ops.Op[ops.Paging, ops.ErrandPage]) *
 	return &cobra.Command{
 		Use: "list", Short: short, Args: cobra.NoArgs,
 		RunE: run(func(ctx context.Context, _ []string) error {
-			errands, err := everyPage(func(paging ops.Paging) ([]engine.Errand, ops.More, error) {
+			errands, err := everyPage(a, func(paging ops.Paging) ([]engine.Errand, ops.More, error) {
 				page, err := call(ctx, a, op, paging)
 				return page.Awaited, page.More, err
 			})

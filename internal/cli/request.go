@@ -45,7 +45,7 @@ func (a *app) requestList() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List requests, oldest first", Args: cobra.NoArgs,
 		RunE: run(func(ctx context.Context, _ []string) error {
-			requests, err := everyPage(func(paging ops.Paging) ([]engine.Status, ops.More, error) {
+			requests, err := everyPage(a, func(paging ops.Paging) ([]engine.Status, ops.More, error) {
 				page, err := call(ctx, a, ops.ListRequests, ops.RequestListing{Paging: paging, Open: open})
 				return page.Requests, page.More, err
 			})

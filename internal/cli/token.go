@@ -70,7 +70,7 @@ func (a *app) tokenList() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the tokens, links and sessions that are in force", Args: cobra.NoArgs,
 		RunE: run(func(ctx context.Context, _ []string) error {
-			all, err := everyPage(func(paging ops.Paging) ([]access.Credential, ops.More, error) {
+			all, err := everyPage(a, func(paging ops.Paging) ([]access.Credential, ops.More, error) {
 				page, err := call(ctx, a, ops.ListTokens, paging)
 				return page.Credentials, page.More, err
 			})

@@ -10,20 +10,30 @@ import (
 // RequestsAfter pages requests oldest first. That order never changes, so a reader misses none.
 // next is the id after which to go on, or "" at the end.
 func (e *Engine) RequestsAfter(ctx context.Context, after string, most int, onlyOpen bool) (page []Status, next string, err error) {
+	selection := ledger.All
+	if onlyOpen {
+		selection = ledger.Unfinished
+	}
+	requests, next, err := e.loadAfter(ctx, selection, after, most)
+	return e.statuses(requests), next, err
+}
+
+// ErrandsAfter returns what a page of the open requests waits for.
+func (e *Engine) ErrandsAfter(ctx context.Context, after string, most int) (page []Errand, next string, err error) {
+	requests, next, err := e.loadAfter(ctx, ledger.Unfinished, after, most)
+	return e.errands(requests), next, err
+}
+
+func (e *Engine) loadAfter(ctx context.Context, selection ledger.Selection, after string, most int) (requests []*ledger.Request, next string, err error) {
 	if after != "" {
 		if _, err := e.request(ctx, after); err != nil {
 			return nil, "", err
 		}
 	}
-	selection := ledger.All
-	if onlyOpen {
-		selection = ledger.Unfinished
-	}
-	requests, err := e.load(ctx, selection.After(after, most+1))
-	if len(requests) > most {
+	if requests, err = e.load(ctx, selection.After(after, most+1)); len(requests) > most {
 		requests, next = requests[:most], requests[most-1].ID
 	}
-	return e.statuses(requests), next, err
+	return requests, next, err
 }
 
 // IsMissing reports whether an error says that there is no request or query with some id.

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -12,7 +13,12 @@ const defaultPage, MaxPage = 50, 500
 type Paging struct {
 	After string `query:"after" json:"-" doc:"the next of the page before"`
 	Limit int    `query:"limit" json:"-" doc:"the most items to return" default:"50" minimum:"1" maximum:"500"`
+
+	whole bool
 }
+
+// Whole is a list in one page, which only a caller in the same process can have.
+var Whole = Paging{whole: true}
 
 // More is part of every page.
 type More struct {
@@ -20,6 +26,9 @@ type More struct {
 }
 
 func (p Paging) size() (int, error) {
+	if p.whole {
+		return math.MaxInt32 - 1, nil
+	}
 	if p.Limit < 0 || p.Limit > MaxPage {
 		return 0, mistakef("limit is from 1 to %d", MaxPage)
 	}

@@ -93,6 +93,8 @@ func sort(err error) (status, exitCode int) {
 	refusal, remote := errors.AsType[*wire.Refusal](err)
 	obstacle, obstructed := errors.AsType[*store.Obstacle](err)
 	switch {
+	case remote && refusal.ExitCode != 0:
+		return refusal.Status, refusal.ExitCode
 	case remote && refusal.Status < http.StatusInternalServerError && refusal.Status != http.StatusTooManyRequests:
 		return refusal.Status, ExitUsage
 	case engine.IsMissing(err):
@@ -103,7 +105,7 @@ func sort(err error) (status, exitCode int) {
 		return http.StatusInternalServerError, ExitUsage
 	case is[*evidence.Invalid](err):
 		return http.StatusUnprocessableEntity, ExitInvalid
-	case is[*ledger.Damaged](err), is[*ledger.RolledBack](err), remote && refusal.Code == wire.RolledBack:
+	case is[*ledger.Damaged](err), is[*ledger.RolledBack](err):
 		return http.StatusInternalServerError, ExitInvalid
 	case is[*engine.Guarded](err), obstructed && !obstacle.Failed:
 		return http.StatusConflict, ExitError

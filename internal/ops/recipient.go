@@ -3,32 +3,34 @@ package ops
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/expunge-dev/expunge/internal/access"
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/recipient"
 )
 
-// ErrandPage is a page of the recipients that open requests wait for.
+// ErrandPage is what a page of the open requests waits for, which may be nothing.
 type ErrandPage struct {
 	Awaited []engine.Errand `json:"awaited"`
 	More
 }
 
-func listErrands(spec Spec, wanted func(engine.Errand) bool) *Op[Paging, ErrandPage] {
+func listErrands(spec Spec, onlyTasks bool) *Op[Paging, ErrandPage] {
 	return define(spec, func(ctx context.Context, c *Call, in Paging) (page ErrandPage, err error) {
-		all, err := c.Errands(ctx)
+		size, err := in.size()
 		if err == nil {
-			page.Awaited, page.More, err = pageOf(all, in, func(e engine.Errand) string { return e.Request + "." + e.Recipient }, wanted)
+			page.Awaited, page.Next, err = c.ErrandsAfter(ctx, in.After, size)
 		}
+		page.Awaited = slices.DeleteFunc(page.Awaited, func(e engine.Errand) bool { return onlyTasks && !e.IsTask() })
 		return page, err
 	})
 }
 
 // The lists of what is waited for.
 var (
-	ListRecipients = listErrands(Spec{Name: "recipient list", Summary: "List the recipients that open requests wait for", Pattern: "GET /recipients", Roles: access.Staff}, nil)
-	ListTasks      = listErrands(Spec{Name: "task list", Summary: "List the open tasks", Pattern: "GET /tasks", Roles: access.Staff}, engine.Errand.IsTask)
+	ListRecipients = listErrands(Spec{Name: "recipient list", Summary: "List the recipients that open requests wait for", Pattern: "GET /recipients", Roles: access.Staff}, false)
+	ListTasks      = listErrands(Spec{Name: "task list", Summary: "List the open tasks", Pattern: "GET /tasks", Roles: access.Staff}, true)
 )
 
 // Referral names a request's recipient.

@@ -84,6 +84,23 @@ var ListRequests = define(Spec{
 	return page, err
 })
 
+// Queueing chooses a page of the queue.
+type Queueing struct {
+	Paging
+	State string `query:"state" json:"-" doc:"open, ended, or some states joined by commas" example:"unverified,unapproved"`
+}
+
+// Queue is the list as the console has it.
+var Queue = define(Spec{
+	Name: "request queue", Summary: "List running requests by their deadlines, and then ended ones, newest first", Pattern: "GET /queue", Roles: access.Staff,
+}, func(ctx context.Context, c *Call, in Queueing) (RequestPage, error) {
+	page, err := c.RequestPage(ctx, engine.PageOptions{State: in.State, After: in.After, Limit: in.Limit})
+	if err != nil {
+		return RequestPage{}, err
+	}
+	return RequestPage{page.Requests, More{page.Next}}, nil
+})
+
 // OfRequest names a request.
 type OfRequest struct {
 	Request string `path:"request" prefix:"req" json:"-"`

@@ -64,7 +64,9 @@ type Refusal struct {
 	Status int    `json:"-"`
 	Detail string `json:"detail"`
 	Code   string `json:"code"`
-	// Body is the whole problem, if the answer was one.
+	// ExitCode is 0 unless an operation has refused.
+	ExitCode int `json:"exit_code"`
+	// Body is the whole problem.
 	Body []byte `json:"-"`
 }
 

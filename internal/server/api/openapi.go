@@ -94,7 +94,7 @@ func parameters(schemas huma.Registry, in reflect.Type) (all []*huma.Param, hasB
 		return nil, true
 	}
 	for _, field := range reflect.VisibleFields(in) {
-		hasBody = hasBody || !field.Anonymous && field.Tag.Get("json") != "-"
+		hasBody = hasBody || field.IsExported() && !field.Anonymous && field.Tag.Get("json") != "-"
 		for _, place := range []string{"path", "query"} {
 			if name := field.Tag.Get(place); name != "" {
 				all = append(all, &huma.Param{Name: name, In: place, Required: place == "path", Description: field.Tag.Get("doc"), Schema: huma.SchemaFromField(schemas, field, "")})
