@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -30,11 +29,7 @@ func call[In, Out any](ctx context.Context, a *app, op *ops.Op[In, Out], in In) 
 	if err != nil {
 		return out, err
 	}
-	out, err = op.On(ctx, server, in)
-	if errors.Is(err, context.Canceled) && op.Is(ops.Changes) {
-		err = errors.New("interrupted, but the server carries on with what it has begun; `expunge request list` and `expunge query list` show how far it is")
-	}
-	return out, err
+	return op.On(ctx, server, in)
 }
 
 // here opens the map on first use. execute closes it.

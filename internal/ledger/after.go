@@ -7,3 +7,12 @@ func (s Selection) After(id string, most int) Selection {
 		append(s.args[:len(s.args):len(s.args)], id, most),
 	}
 }
+
+// QueriesAfter selects the first few queries that came after one. Whatever is empty narrows nothing.
+func QueriesAfter(id, dataset string, status QueryStatus, most int) QuerySelection {
+	return QuerySelection{
+		`number IN (SELECT number FROM queries WHERE ?2 IN ('', dataset) AND ?3 IN ('', status)
+			AND number > coalesce((SELECT number FROM queries WHERE id = ?1), 0) ORDER BY number LIMIT ?4)`,
+		[]any{id, dataset, string(status), most},
+	}
+}

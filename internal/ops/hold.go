@@ -42,7 +42,7 @@ var ListHolds = define(Spec{
 }, func(ctx context.Context, c *Call, in Paging) (page HoldPage, err error) {
 	all, err := c.Holds(ctx)
 	if err == nil {
-		page.Holds, page.More, err = pageOf(all, in, func(h *ledger.Hold) string { return h.ID }, nil)
+		page.Holds, page.More, err = pageOf(all, in, func(h *ledger.Hold) string { return h.ID })
 	}
 	return page, err
 })

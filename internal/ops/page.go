@@ -36,7 +36,7 @@ func (p Paging) size() (int, error) {
 }
 
 // pageOf pages a list that is small enough to load. Its items keep their order, and their keys.
-func pageOf[T any](all []T, paging Paging, key func(T) string, wanted func(T) bool) (page []T, more More, err error) {
+func pageOf[T any](all []T, paging Paging, key func(T) string) (page []T, more More, err error) {
 	size, err := paging.size()
 	if err != nil {
 		return nil, more, err
@@ -48,7 +48,7 @@ func pageOf[T any](all []T, paging Paging, key func(T) string, wanted func(T) bo
 		}
 		all = all[at+1:]
 	}
-	if page = slices.DeleteFunc(all, func(item T) bool { return wanted != nil && !wanted(item) }); len(page) > size {
+	if page = all; len(page) > size {
 		page, more.Next = page[:size], key(page[size-1])
 	}
 	return page, more, nil

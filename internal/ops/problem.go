@@ -14,6 +14,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/scope"
 	"github.com/expunge-dev/expunge/internal/sieve"
 	"github.com/expunge-dev/expunge/internal/store"
+	"github.com/expunge-dev/expunge/internal/tokentable"
 	"github.com/expunge-dev/expunge/internal/wire"
 )
 
@@ -107,7 +108,8 @@ func sort(err error) (status, exitCode int) {
 		return http.StatusUnprocessableEntity, ExitInvalid
 	case is[*ledger.Damaged](err), is[*ledger.RolledBack](err):
 		return http.StatusInternalServerError, ExitInvalid
-	case is[*engine.Guarded](err), obstructed && !obstacle.Failed:
+	case is[*engine.Guarded](err), obstructed && !obstacle.Failed,
+		errors.Is(err, tokentable.ErrEmpty), errors.Is(err, tokentable.ErrForeign), errors.Is(err, tokentable.ErrOtherOne):
 		return http.StatusConflict, ExitError
 	default:
 		return http.StatusInternalServerError, ExitError

@@ -98,11 +98,9 @@ var ListQueries = define(Spec{
 	if in.Status != "" && !slices.Contains(QueryStatuses, in.Status) {
 		return page, mistakef("--status is one of %s", strings.Join(QueryStatuses, ", "))
 	}
-	all, err := c.Queries(ctx)
+	size, err := in.size()
 	if err == nil {
-		page.Queries, page.More, err = pageOf(all, in.Paging, func(q engine.QueryReport) string { return q.ID }, func(q engine.QueryReport) bool {
-			return (in.Status == "" || string(q.Status) == in.Status) && (in.Dataset == "" || q.Dataset == in.Dataset)
-		})
+		page.Queries, page.Next, err = c.QueriesAfter(ctx, in.After, size, in.Dataset, ledger.QueryStatus(in.Status))
 	}
 	return page, err
 })

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -64,6 +65,12 @@ func (op *Op[In, Out]) send(ctx context.Context, client *wire.Client, in In, out
 		if json.Unmarshal(refusal.Body, p) == nil {
 			return p
 		}
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); err != nil && op.Is(Changes) && (!ok || failure.Op != "dial") {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		return fmt.Errorf("%w; the server carries on with whatever it has begun, so look at what was done before you repeat this", err)
 	}
 	return err
 }

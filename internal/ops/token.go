@@ -76,7 +76,7 @@ var ListTokens = define(Spec{
 	}
 	all, err := keeper.List(ctx)
 	if err == nil {
-		page.Credentials, page.More, err = pageOf(all, in, func(c access.Credential) string { return c.ID }, nil)
+		page.Credentials, page.More, err = pageOf(all, in, func(c access.Credential) string { return c.ID })
 	}
 	return page, err
 })

@@ -123,6 +123,23 @@ func TestPagesMissNobodyWhileRequestsChange(t *testing.T) {
 	equal(t, served == w.command(access.Viewer, 0, nil, "request", "list", "--json", "--server=", "--config", w.MapFile), true)
 }
 
+func TestQueriesAndHoldsComeInPages(t *testing.T) {
+	w := newWorld(t, "")
+	created := w.call(access.Operator, 200, "POST /queries", `{"dataset": "people", "filters": ["user_id == 7", "user_id == 8", "user_id == 9"], "confirm": "yes"}`)
+	id := func(i int) string { return created.at("queries", i, "id") }
+	w.call(access.Operator, 200, "POST /queries/"+id(1)+"/cancel", "")
+	equal(t, w.call(access.Viewer, 200, "GET /queries?status=queued&limit=1", "").at("next"), id(0))
+	last := w.call(access.Viewer, 200, "GET /queries?status=queued&dataset=people&limit=1&after="+id(0), "")
+	equal(t, last.at("queries", 0, "id")+last.at("next"), id(2))
+	equal(t, w.call(access.Viewer, 200, "GET /queries?dataset=other", "").at("queries"), "[]")
+
+	for _, basis := range []string{"first", "second"} {
+		w.call(access.Operator, 200, "POST /holds", fmt.Sprintf(`{"dataset": "people", "basis": %q, "until": "2200-01-01"}`, basis))
+	}
+	next := w.call(access.Viewer, 200, "GET /holds?limit=1", "").at("next")
+	equal(t, w.call(access.Viewer, 200, "GET /holds?after="+next, "").at("holds", 0, "basis"), "second")
+}
+
 func TestWorkOutlivesItsConnection(t *testing.T) {
 	w := newWorld(t, `drill: {person: {user_id: "99########"}, plant: [sh, -c, 'echo $DRILL_USER_ID,x@example.com >> lake/people.csv; touch planted; until [ -e gone ]; do sleep 0.05; done'], backfill: "true"}`)
 	ctx, hangUp := context.WithCancel(t.Context())

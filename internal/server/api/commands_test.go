@@ -77,6 +77,8 @@ func TestTheCommandLineSaysWhatIsWrongWithTheServer(t *testing.T) {
 	w.replace(http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect))
 	contains(t, w.command(access.Operator, 1, nil, "find", "user_id=1"), "status 307, and not as expunge does")
 	equal(t, slices.Contains(w.urls, "/elsewhere"), false)
+	w.replace(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	contains(t, w.command(access.Operator, 1, nil, "run"), "the server carries on")
 	w.Server.Close()
 	contains(t, w.command(access.Operator, 1, nil, "find", "user_id=1"), "no answer from the server")
 }

@@ -99,15 +99,19 @@ type Since struct {
 // feedBytes ends a page. A set of changes is never split.
 const feedBytes = 1 << 20
 
-func (s *sources) changes(ctx context.Context, c *ops.Call, in Since) (feed wire.Feed, err error) {
+func (s *sources) changes(ctx context.Context, _ *ops.Call, in Since) (feed wire.Feed, err error) {
 	if in.After < 0 {
 		return feed, badf("after is 0 or more")
 	}
-	config, err := s.config(ctx, c, ops.None{})
+	from, err := s.openList(ctx)
 	if err != nil {
 		return feed, err
 	}
-	err = s.list.Follow(ctx, in.After, func(list source.List) error {
+	config, err := from.Config(ctx)
+	if err != nil {
+		return feed, err
+	}
+	err = from.Follow(ctx, in.After, func(list source.List) error {
 		feed = wire.Feed{
 			Version: wire.VersionOf(list.Version), Changes: [][]byte{}, SecretID: wire.SecretID(config.Secret), Kinds: config.Kinds,
 			KindSets: list.KindSets, Held: map[string]time.Time{}, Filters: list.Standing.Filters,

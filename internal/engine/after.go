@@ -36,5 +36,18 @@ func (e *Engine) loadAfter(ctx context.Context, selection ledger.Selection, afte
 	return requests, next, err
 }
 
+// QueriesAfter pages queries oldest first. A dataset or a status, if given, narrows them.
+func (e *Engine) QueriesAfter(ctx context.Context, after string, most int, dataset string, status ledger.QueryStatus) (page []QueryReport, next string, err error) {
+	if after != "" {
+		if _, err := e.Query(ctx, after); err != nil {
+			return nil, "", err
+		}
+	}
+	if page, err = e.reportQueries(ctx, ledger.QueriesAfter(after, dataset, status, most+1)); len(page) > most {
+		page, next = page[:most], page[most-1].ID
+	}
+	return page, next, err
+}
+
 // IsMissing reports whether an error says that there is no request or query with some id.
 func IsMissing(err error) bool { return errors.Is(err, errNoRequest) || errors.Is(err, errNoQuery) }
