@@ -25,6 +25,8 @@ type body struct {
 	codec codec.Codec // how the page was compressed
 	coder encoding.Coder
 	raw   []byte
+	// compressed is how much of the page's end raw was made from. valuesAt is where in raw the values start.
+	compressed, valuesAt int
 }
 
 func (b *body) decode(ctx context.Context, c *chunk, p *page) error {
@@ -49,6 +51,7 @@ func (b *body) decode(ctx context.Context, c *chunk, p *page) error {
 		data, err = b.decompress(stored, p.rawSize)
 	}
 	if err == nil {
+		b.valuesAt = len(b.raw) - len(data)
 		err = b.decodeValues(c, p, data)
 	}
 	if err != nil {
@@ -68,7 +71,7 @@ const (
 )
 
 func (b *body) decompress(stored []byte, size int) (_ []byte, err error) {
-	b.raw = encoding.Resize(b.raw, size)
+	b.raw, b.compressed = encoding.Resize(b.raw, size), len(stored)
 	b.codec, err = b.codec.Decode(b.raw, stored)
 	return b.raw, err
 }

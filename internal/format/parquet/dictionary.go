@@ -70,11 +70,16 @@ func (e *chunkEditor) editDictionary(ctx context.Context) error {
 	b.entries, b.indexed, b.codec = len(e.usage.used)-e.usage.unused, false, e.dictionaryBody.codec
 	b.raw = encoding.Resize(b.raw, len(entries.Data))
 	b.values.Reset(e.width, b.raw)
-	for _, entry := range e.usage.arrange(e.keepOrder || e.dictionary.detail.Bool(dictionarySorted)) {
-		b.values.Append(entries.At(int(entry)))
+	kept := e.usage.arrange(e.keepOrder || e.dictionary.detail.Bool(dictionarySorted))
+	for _, span := range kept {
+		b.values.AppendSpan(entries, span)
+	}
+	origin, err := e.originOf(e.dictionary, &e.dictionaryBody, kept)
+	if err != nil {
+		return err
 	}
 	e.result.dictionary = e.dictionary.clone()
-	return e.encoder.encode(&e.result.data, e.leaf, e.result.dictionary, b)
+	return e.encoder.encodeFrom(origin, &e.result.data, e.leaf, e.result.dictionary, b)
 }
 
 // survey finds the entries in use. It stops as soon as that is all of them.
@@ -106,11 +111,11 @@ func (e *chunkEditor) survey(ctx context.Context) error {
 
 // arrange returns the used entries in their new order. Unless the order matters,
 // the last entries fill the gaps, which leaves most pages as they are.
-func (u *usage) arrange(keepOrder bool) []int32 {
+func (u *usage) arrange(keepOrder bool) (kept []encoding.Span) {
 	size := len(u.used) - u.unused
-	kept, last := make([]int32, 0, size), len(u.used)
+	placed, last := 0, len(u.used)
 	u.moved, u.firstMoved = make([]int32, len(u.used)), int32(len(u.used))
-	for at := 0; len(kept) < size; at++ {
+	for at := 0; placed < size; at++ {
 		entry := at
 		if u.used[at] == 0 {
 			if keepOrder {
@@ -119,10 +124,15 @@ func (u *usage) arrange(keepOrder bool) []int32 {
 			last = bytes.LastIndexByte(u.used[:last], 1)
 			entry = last
 		}
-		if entry != len(kept) {
+		if entry != placed {
 			u.firstMoved = min(u.firstMoved, int32(entry))
 		}
-		u.moved[entry], kept = int32(len(kept)), append(kept, int32(entry))
+		u.moved[entry], placed = int32(placed), placed+1
+		if n := len(kept); n > 0 && kept[n-1].To == entry {
+			kept[n-1].To++
+		} else {
+			kept = append(kept, encoding.Span{From: entry, To: entry + 1})
+		}
 	}
 	return kept
 }

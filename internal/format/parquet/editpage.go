@@ -130,6 +130,10 @@ func (e *chunkEditor) editPage(ctx context.Context, old *page, renumber bool) (e
 		e.stale = e.stale || !e.body.indexed && e.maySet(e.bounds, value)
 	})
 	e.removed.add(removed)
+	origin, err := e.originOf(old, &e.body, between(e.lostValues, e.body.present))
+	if err != nil {
+		return err
+	}
 	e.cut()
 	b := &e.body
 	if b.entries == 0 {
@@ -161,7 +165,7 @@ func (e *chunkEditor) editPage(ctx context.Context, old *page, renumber bool) (e
 		e.usage.renumber(b.indices)
 	}
 	e.result.pages = append(e.result.pages, p)
-	return e.encoder.encode(&e.result.data, e.leaf, p, b)
+	return e.encoder.encodeFrom(origin, &e.result.data, e.leaf, p, b)
 }
 
 func (p *page) clone() *page {

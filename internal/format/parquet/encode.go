@@ -3,6 +3,7 @@ package parquet
 import (
 	"hash/crc32"
 
+	"github.com/expunge-dev/expunge/internal/format/parquet/codec"
 	"github.com/expunge-dev/expunge/internal/format/parquet/encoding"
 	"github.com/expunge-dev/expunge/internal/format/parquet/thrift"
 )
@@ -14,7 +15,12 @@ type encoder struct {
 }
 
 // encode appends the page to out in the form that p describes, and updates p's header and sizes.
-func (e *encoder) encode(out *pieces, l *leaf, p *page, b *body) (err error) {
+func (e *encoder) encode(out *pieces, l *leaf, p *page, b *body) error {
+	return e.encodeFrom(nil, out, l, p, b)
+}
+
+// encodeFrom is encode for a page that may have an origin, whose new positions count from the first value.
+func (e *encoder) encodeFrom(origin *codec.Origin, out *pieces, l *leaf, p *page, b *body) (err error) {
 	e.raw, e.stored = e.raw[:0], e.stored[:0]
 	p.entries = b.entries
 	p.detail.SetInt(detailValues, thrift.I32, int64(b.entries))
@@ -31,6 +37,9 @@ func (e *encoder) encode(out *pieces, l *leaf, p *page, b *body) (err error) {
 		p.detail.SetInt(v2Nulls, thrift.I32, int64(b.entries-b.present))
 		p.detail.SetInt(v2Rows, thrift.I32, p.rows)
 	}
+	for i := 0; origin != nil && i < len(origin.Kept); i++ {
+		origin.Kept[i].New += len(e.raw)
+	}
 	switch {
 	case b.indexed:
 		e.raw = encoding.AppendHybrid(append(e.raw, byte(b.indexWidth)), b.indices, b.indexWidth)
@@ -40,7 +49,7 @@ func (e *encoder) encode(out *pieces, l *leaf, p *page, b *body) (err error) {
 		e.raw = e.coder.Append(e.raw, p.encoding, l.physical, &b.values)
 	}
 	p.rawSize = len(e.stored) + len(e.raw)
-	if e.stored, err = b.codec.Append(e.stored, e.raw); err != nil {
+	if e.stored, err = b.codec.AppendEdited(e.stored, e.raw, origin); err != nil {
 		return damaged("column %q: %v", l.path(), err)
 	}
 	p.storedSize = len(e.stored)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/expunge-dev/expunge/internal/format/parquet/codec"
 	"github.com/expunge-dev/expunge/internal/format/parquet/encoding"
 )
 
@@ -26,6 +27,7 @@ var (
 type workspace struct {
 	body, dictionaryBody    body
 	encoder                 encoder
+	origin                  codec.Origin
 	numbers                 []int64
 	lostEntries, lostValues []encoding.Span // of the current page
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/golang/snappy"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -77,8 +78,7 @@ func (c Codec) Append(dst, src []byte) ([]byte, error) {
 	case None:
 		return append(dst, src...), nil
 	case Snappy:
-		dst = slices.Grow(dst, s2.MaxEncodedLen(len(src)))
-		return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):], src))], nil
+		return appendSnappy(dst, src), nil
 	case Gzip:
 		return appendStream(&gzipWriters, dst, src)
 	case Brotli:
@@ -92,6 +92,12 @@ func (c Codec) Append(dst, src []byte) ([]byte, error) {
 	default:
 		return nil, c.unsupported()
 	}
+}
+
+// appendSnappy does without s2's encoder, which passes over short matches and leaves ids and times a fifth larger.
+func appendSnappy(dst, src []byte) []byte {
+	dst = slices.Grow(dst, snappy.MaxEncodedLen(len(src)))
+	return dst[:len(dst)+len(snappy.Encode(dst[len(dst):cap(dst)], src))]
 }
 
 func (c Codec) unsupported() error { return fmt.Errorf("compression codec %d is not supported", c) }

@@ -52,7 +52,8 @@ func (v *Values) Len() int {
 	return len(v.Data) / v.Width
 }
 
-func (v *Values) start(i int) int {
+// Start returns where in Data a value starts, or the last ends.
+func (v *Values) Start(i int) int {
 	if v.Width > 0 || i == 0 {
 		return i * v.Width
 	}
@@ -62,7 +63,7 @@ func (v *Values) start(i int) int {
 // At returns a value's bytes, without its length.
 func (v *Values) At(i int) []byte {
 	if v.Width == 0 {
-		return v.Data[v.start(i)+4 : v.ends[i]]
+		return v.Data[v.Start(i)+4 : v.ends[i]]
 	}
 	return v.Data[i*v.Width : (i+1)*v.Width]
 }
@@ -78,6 +79,15 @@ func (v *Values) Append(value []byte) {
 
 // Span is the positions from From up to, and not including, To.
 type Span struct{ From, To int }
+
+// AppendSpan adds some values of the same width.
+func (v *Values) AppendSpan(from *Values, span Span) {
+	start := from.Start(span.From)
+	for i := span.From; v.Width == 0 && i < span.To; i++ {
+		v.ends = append(v.ends, uint32(len(v.Data)-start)+from.ends[i])
+	}
+	v.Data = append(v.Data, from.Data[start:from.Start(span.To)]...)
+}
 
 // Cut removes ascending spans from s, in place.
 func Cut[T any](s []T, spans []Span) []T {
@@ -101,7 +111,7 @@ func cut[T any](s []T, spans []Span, position func(int) int) []T {
 
 // Cut removes ascending spans of values, in place.
 func (v *Values) Cut(spans []Span) {
-	v.Data = cut(v.Data, spans, v.start)
+	v.Data = cut(v.Data, spans, v.Start)
 	if v.Width > 0 {
 		return
 	}
@@ -109,7 +119,7 @@ func (v *Values) Cut(spans []Span) {
 	for i, span := range spans {
 		// The end before this span has been moved already, and the span's own has not.
 		if span.To > span.From {
-			removed = ends[span.To-1] - uint32(v.start(span.From))
+			removed = ends[span.To-1] - uint32(v.Start(span.From))
 			ends[span.To-1] -= removed
 		}
 		kept := ends[span.To:]
