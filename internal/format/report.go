@@ -113,10 +113,22 @@ func (c *Collector) Trace(trace Trace) {
 
 // Unreported returns those of the subjects who have no row or trace so far.
 func (c *Collector) Unreported(subjects []match.Subject) []match.Subject {
-	return slices.DeleteFunc(match.Union(subjects), func(subject match.Subject) bool {
-		return slices.ContainsFunc(c.report.Matches, func(m Match) bool { return slices.Contains(m.Subjects, subject) }) ||
-			slices.ContainsFunc(c.report.Traces, func(t Trace) bool { return slices.Contains(t.Subjects, subject) })
-	})
+	if len(subjects) == 0 {
+		return nil
+	}
+	reported := map[match.Subject]bool{}
+	note := func(subjects []match.Subject) {
+		for _, subject := range subjects {
+			reported[subject] = true
+		}
+	}
+	for _, m := range c.report.Matches {
+		note(m.Subjects)
+	}
+	for _, trace := range c.report.Traces {
+		note(trace.Subjects)
+	}
+	return slices.DeleteFunc(match.Union(subjects), func(subject match.Subject) bool { return reported[subject] })
 }
 
 // Checked records that places were searched.

@@ -39,9 +39,9 @@ func Abbreviated(plain []Sought, bound []byte) (subjects []Subject) {
 		from, _ := slices.BinarySearchFunc(plain, string(stem), func(s Sought, stem string) int { return strings.Compare(s.Value, stem) })
 		for ; from < len(plain) && strings.HasPrefix(plain[from].Value, string(stem)); from++ {
 			if Abbreviates(spelling, []byte(plain[from].Value)) {
-				subjects = Union(subjects, plain[from].Subjects)
+				subjects = append(subjects, plain[from].Subjects...)
 			}
 		}
 	}
-	return subjects
+	return Union(subjects)
 }

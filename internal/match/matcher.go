@@ -34,11 +34,13 @@ type Matcher struct {
 	people  []Person
 	kinds   map[string]Kind
 	listing *listing
+	// lacking has Lacking's answers, by the kinds, since it is asked for each file.
+	lacking *sync.Map
 }
 
 // New returns a matcher for people. The secret is needed only if some are known by token.
 func New(kinds map[string]Kind, secret Secret, people []Person) *Matcher {
-	m := &Matcher{people: people, kinds: kinds}
+	m := &Matcher{people: people, kinds: kinds, lacking: &sync.Map{}}
 	tokenizers := &sync.Pool{New: func() any { return secret.tokenizer() }}
 	probe := func(kind string) *Probe {
 		p := m.Probe(kind)
@@ -100,13 +102,18 @@ func (m *Matcher) Lacking(kinds []string) []Subject {
 	if !slices.ContainsFunc(m.probes, func(p *Probe) bool { return !slices.Contains(kinds, p.kind.Name) }) {
 		return nil
 	}
+	question := strings.Join(kinds, "\x00")
+	if known, ok := m.lacking.Load(question); ok {
+		return slices.Clone(known.([]Subject))
+	}
 	var lacking []Subject
 	for subject, person := range m.people {
 		if !slices.ContainsFunc(person.Kinds(), func(kind string) bool { return slices.Contains(kinds, kind) }) {
 			lacking = append(lacking, Subject(subject))
 		}
 	}
-	return lacking
+	m.lacking.Store(question, lacking)
+	return slices.Clone(lacking)
 }
 
 // Union merges lists of subjects into one that is sorted and has no repeats.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -32,6 +33,8 @@ type Probe struct {
 	tokenizers *sync.Pool
 	doubts     doubts
 	phrases    phrases
+	spaced     []string // the values that a path or a sentence would take for several words
+	plain      func() []Sought
 	asking     Lookup // if set, answers in place of values and tokens
 }
 
@@ -57,11 +60,14 @@ func (h *Hit) with(subjects ...Subject) *Hit {
 func (p *Probe) index() {
 	ints := map[int64]*Hit{}
 	for value, hit := range p.values {
+		if strings.ContainsAny(value, "/ \t") {
+			p.spaced = append(p.spaced, value)
+		}
 		if n, err := strconv.ParseInt(value, 10, 64); err == nil && strconv.FormatInt(n, 10) == value {
 			ints[n] = hit
 		}
 	}
-	p.ints = newIntSet(ints)
+	p.ints, p.plain = newIntSet(ints), sync.OnceValue(p.sorted)
 	p.doubts = newDoubts(p.kind.Type, p.values)
 	p.phrases = newPhrases(p.kind.Type, p.values)
 }
@@ -168,12 +174,14 @@ func (p *Probe) Identifies(v Value) bool {
 	return !ok || !p.kind.standsForNobody(canonical)
 }
 
-// Plain returns the identifiers that are known in the clear, in order.
-func (p *Probe) Plain() []Sought {
+// Plain returns the identifiers that are known in the clear, in order. Callers must not change them.
+func (p *Probe) Plain() []Sought { return p.plain() }
+
+func (p *Probe) sorted() []Sought {
 	plain := make([]Sought, 0, len(p.values))
 	for value, hit := range p.values {
 		plain = append(plain, Sought{value, hit.Subjects})
 	}
-	slices.SortFunc(plain, func(a, b Sought) int { return bytes.Compare([]byte(a.Value), []byte(b.Value)) })
+	slices.SortFunc(plain, func(a, b Sought) int { return strings.Compare(a.Value, b.Value) })
 	return plain
 }

@@ -44,10 +44,8 @@ func (m *Matcher) Redact(path string) string {
 // RedactText hides the sought identifiers in a message that may quote paths or values.
 func (m *Matcher) RedactText(message string) string {
 	for _, p := range m.probes {
-		for value := range p.values {
-			if strings.ContainsAny(value, "/ \t") {
-				message = strings.ReplaceAll(message, value, Redacted)
-			}
+		for _, value := range p.spaced {
+			message = strings.ReplaceAll(message, value, Redacted)
 		}
 	}
 	return segment.ReplaceAllStringFunc(message, m.redactName)

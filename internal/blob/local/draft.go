@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"syscall"
 	"time"
 
@@ -34,6 +35,7 @@ func place(ctx context.Context, location string, mode fs.FileMode, write func(io
 	}
 	defer draft.Close()
 	w := newWriter(draft)
+	defer buffers.Put(w.buffer)
 	for _, step := range []func() error{func() error { return write(w) }, w.buffer.Flush, draft.Sync, ctx.Err, func() error { return publish(draft) }} {
 		if err := step(); err != nil {
 			_ = os.Remove(draft.Name()) // otherwise it is listed as a leftover
@@ -117,8 +119,12 @@ type writer struct {
 	written, started int64
 }
 
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferSize) }}
+
 func newWriter(file *os.File) *writer {
-	return &writer{file: file, buffer: bufio.NewWriterSize(struct{ io.Writer }{file}, bufferSize)}
+	buffer := buffers.Get().(*bufio.Writer)
+	buffer.Reset(struct{ io.Writer }{file})
+	return &writer{file: file, buffer: buffer}
 }
 
 func (w *writer) Write(p []byte) (int, error) {

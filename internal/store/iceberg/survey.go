@@ -87,7 +87,7 @@ const maxSurveys = 4
 
 func (d *dataset) survey(ctx context.Context, search store.Search, why purpose, history store.History) (*survey, error) {
 	for attempt := 1; ; attempt++ {
-		s := &survey{dataset: d, why: why, history: history, reader: &table.Reader{Storage: d.storage}}
+		s := &survey{dataset: d, why: why, history: history, reader: &table.Reader{Storage: d.storage, BoundsOnly: true}}
 		s.scanner = scan.Scanner{Storage: d.storage, Root: d.spec.Location, Spec: d.spec, Search: search}
 		if err := s.run(ctx); err != nil {
 			return nil, s.explain(err)

@@ -32,6 +32,8 @@ func (e *FileError) Unwrap() error { return e.Err }
 // It is safe for concurrent use.
 type Reader struct {
 	Storage blob.Storage
+	// BoundsOnly drops the entries' other metrics, which take more memory. Such entries must not be written.
+	BoundsOnly bool
 
 	lists     memo[[]meta.Listed]
 	manifests memo[sized]
@@ -94,6 +96,10 @@ func (r *Reader) manifest(ctx context.Context, location string) (sized, error) {
 		}
 		defer file.Close()
 		m, err := meta.ReadManifest(file)
+		for i := 0; err == nil && r.BoundsOnly && i < len(m.Entries); i++ {
+			metrics := &m.Entries[i].File.Metrics
+			*metrics = meta.Metrics{Lower: metrics.Lower, Upper: metrics.Upper}
+		}
 		return sized{m, size}, err
 	})
 }
