@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -11,6 +12,11 @@ import (
 	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/internal/store"
 )
+
+const guardCause = "stopped by the over-deletion guard: "
+
+// IsGuard reports whether an obstacle is one that force passes.
+func IsGuard(o store.Obstacle) bool { return strings.HasPrefix(o.Cause, guardCause) }
 
 // trip is the over-deletion guard stopping one person, or the rest of a batch together.
 type trip struct {
@@ -68,7 +74,7 @@ func (t trip) obstacle() store.Obstacle {
 		who = "their batch matches "
 	}
 	return store.Obstacle{
-		Cause:    "stopped by the over-deletion guard: " + who + t.amount,
+		Cause:    guardCause + who + t.amount,
 		Remedy:   "look at the rows with `expunge plan --sample`; if they are all theirs, run again with --force",
 		Subjects: t.subjects,
 	}

@@ -128,7 +128,7 @@ func (l *look) unready(findings *store.Findings, force bool) (obstacles []store.
 
 func guardStop(who string, rows, of int64, subjects ...match.Subject) store.Obstacle {
 	return store.Obstacle{
-		Cause:    fmt.Sprintf("stopped by the over-deletion guard: %s %s", who, mostOf(rows, of)),
+		Cause:    guardCause + who + " " + mostOf(rows, of),
 		Remedy:   "look at the rows with `expunge query preview`; if they should go, run again with --force",
 		Subjects: subjects,
 	}

@@ -52,6 +52,10 @@ type Status struct {
 	Ended    time.Time `json:"ended_at,omitzero"`
 	// Overdue is set for a request that has passed its deadline without ending.
 	Overdue bool `json:"overdue,omitempty"`
+	// Reopened is set once it has been taken up again after closing, which starts no clock.
+	Reopened bool `json:"reopened,omitempty"`
+	// Superseded is when the person was found again, until they have been erased again.
+	Superseded time.Time `json:"superseded_at,omitzero"`
 	// Repeat is set, in answer to a submission, if the request was there already.
 	Repeat   bool            `json:"repeat,omitempty"`
 	Handling regime.Handling `json:"handling"`
@@ -120,7 +124,7 @@ func (e *Engine) status(r *ledger.Request) Status {
 	s := Status{
 		ID: r.ID, Case: r.Case, Open: r.Status == ledger.Open || r.Status == ledger.Submitted, Kinds: r.Person().Kinds(), Datasets: e.datasetStatuses(r),
 		Received: r.Received, Accepted: r.Accepted, Deadline: r.Deadline, Ended: r.Ended, Questions: questionsOf(r),
-		Handling: r.Handling, Overdue: running(r) && e.now().After(r.Deadline),
+		Handling: r.Handling, Overdue: running(r) && e.now().After(r.Deadline), Reopened: r.Reopened, Superseded: r.Superseded,
 	}
 	if s.Recipients = e.recipientStatuses(r); r.EvidenceGone() {
 		s.Expired = r.Docket.Expired

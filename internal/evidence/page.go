@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"crypto/sha256"
 	_ "embed" // the page
 	"encoding/base64"
 	"encoding/json"
@@ -67,6 +68,14 @@ func Page(signed []byte, key note.Verifier, standing Standing) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// StyleSource returns the source by which a Content-Security-Policy lets a Page have its own style sheet, and no other.
+func StyleSource(page []byte) string {
+	_, style, _ := bytes.Cut(page, []byte("<style>"))
+	style, _, _ = bytes.Cut(style, []byte("</style>"))
+	sum := sha256.Sum256(style)
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
 // Answered is when the request first closed.
 func (p page) Answered() time.Time {
 	if p.FirstClosed.IsZero() {
@@ -91,23 +100,23 @@ func (p page) Confirmed() (n int) {
 	return n
 }
 
-// remainder is a row of the table of all that is not erased.
-type remainder struct {
+// Remainder is a row of the table of all that is not erased.
+type Remainder struct {
 	Sort, Name, Description, Owner string
 	Why                            []string
 	Until                          time.Time
 }
 
 // Remainders says once what all the tables of a database leave.
-func (p page) Remainders() (all []remainder) {
-	for _, d := range p.Datasets {
+func (c *Certificate) Remainders() (all []Remainder) {
+	for _, d := range c.Datasets {
 		if d.Retained != nil {
-			all = append(all, remainder{Sort: "Retained", Name: d.Name, Description: d.Description, Why: []string{d.Retained.Duty}, Until: d.Retained.Until})
+			all = append(all, Remainder{Sort: "Retained", Name: d.Name, Description: d.Description, Why: []string{d.Retained.Duty}, Until: d.Retained.Until})
 		}
 	}
-	for _, r := range p.Residuals {
-		next := remainder{"Out of reach", r.Dataset, r.Description, r.Owner, []string{r.What + ": " + r.Why}, r.Until}
-		if at := slices.IndexFunc(all, func(known remainder) bool {
+	for _, r := range c.Residuals {
+		next := Remainder{"Out of reach", r.Dataset, r.Description, r.Owner, []string{r.What + ": " + r.Why}, r.Until}
+		if at := slices.IndexFunc(all, func(known Remainder) bool {
 			return slices.Equal(known.Why, next.Why) && known.Owner == next.Owner && known.Description == next.Description && known.Until.Equal(next.Until)
 		}); at >= 0 {
 			all[at].Name += ", " + r.Dataset
@@ -115,23 +124,23 @@ func (p page) Remainders() (all []remainder) {
 			all = append(all, next)
 		}
 	}
-	for _, b := range p.Backups {
-		all = append(all, remainder{"Backup", b.Name, b.Description, b.Owner, []string{b.BeyondUse, "Can be restored by " + b.RestoredBy, "Covers " + strings.Join(b.Covers, ", ")}, b.Until})
+	for _, b := range c.Backups {
+		all = append(all, Remainder{"Backup", b.Name, b.Description, b.Owner, []string{b.BeyondUse, "Can be restored by " + b.RestoredBy, "Covers " + strings.Join(b.Covers, ", ")}, b.Until})
 	}
-	for _, u := range p.CannotErase {
+	for _, u := range c.CannotErase {
 		why := []string{u.Why, "Mitigation: " + u.Mitigation}
 		if !u.RetrainOn.IsZero() {
 			why = append(why, "Retraining is planned by "+spokenDay(u.RetrainOn))
 		}
-		all = append(all, remainder{Sort: "Cannot be erased", Name: u.Name, Description: u.Description, Owner: u.Owner, Why: why})
+		all = append(all, Remainder{Sort: "Cannot be erased", Name: u.Name, Description: u.Description, Owner: u.Owner, Why: why})
 	}
-	for _, to := range p.Recipients {
+	for _, to := range c.Recipients {
 		if to.Outcome == SaidResidual {
-			all = append(all, remainder{"At a recipient", to.Name, to.Description, to.Owner, []string{"It told us that some copies remain"}, to.Until})
+			all = append(all, Remainder{"At a recipient", to.Name, to.Description, to.Owner, []string{"It told us that some copies remain"}, to.Until})
 		}
 	}
-	for _, name := range p.Scope.Withdrawn {
-		all = append(all, remainder{Sort: "Not checked", Name: name, Why: []string{"It left the map before it was verified, and may still hold them"}})
+	for _, name := range c.Scope.Withdrawn {
+		all = append(all, Remainder{Sort: "Not checked", Name: name, Why: []string{"It left the map before it was verified, and may still hold them"}})
 	}
 	return all
 }

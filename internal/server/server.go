@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/expunge-dev/expunge/internal/server/api"
+	"github.com/expunge-dev/expunge/internal/server/console"
 	"github.com/expunge-dev/expunge/internal/server/metrics"
 	"github.com/expunge-dev/expunge/internal/server/opendsr"
 	"github.com/expunge-dev/expunge/internal/server/web"
@@ -17,6 +18,7 @@ var fronts = []func(*site.Site) []web.Route{
 	providerRoutes,
 	api.Routes,
 	opendsr.Routes,
+	console.Routes,
 }
 
 // Server is an http.Handler.

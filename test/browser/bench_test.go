@@ -1,0 +1,59 @@
+package browser_test
+
+import (
+	"flag"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/expunge-dev/expunge/internal/access"
+	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/engine/enginetest"
+)
+
+var (
+	closedRequests = flag.Int("closed", 90_000, "how many closed requests the benchmark's ledger has")
+	openRequests   = flag.Int("open", 10_000, "how many open requests the benchmark's ledger has")
+)
+
+// BenchmarkPages fetches each page over loopback, signed in, from the demo's map and a large ledger.
+// The worst of a page's fetches counts its first, for which nothing is warm.
+func BenchmarkPages(b *testing.B) {
+	e := serve(b, shop(b, fullMap))
+	call := e.engine()
+	check(b, enginetest.Seed(b.Context(), call.Engine, *closedRequests, *openRequests))
+	seedCharts(e)
+	u := e.user("officer", access.Operator, access.Admin)
+	first := func(state string) *engine.Page {
+		found, err := call.RequestPage(b.Context(), engine.PageOptions{State: state})
+		check(b, err)
+		return found
+	}
+	closed := "/requests/" + first("closed").Requests[0].ID
+	pages := [][2]string{
+		{"overview", "/"}, {"queue", "/requests"}, {"queue_next", "/requests?after=" + first("open").Next}, {"queue_waiting", "/requests?state=waiting"}, {"queue_ended", "/requests?state=ended"},
+		{"request_open", "/requests/" + first("waiting").Requests[0].ID}, {"request_closed", closed}, {"certificate", closed + "/certificate"}, {"reply", closed + "/reply"},
+		{"new_request", "/requests/new"}, {"map", "/map"}, {"dataset", "/datasets/events"}, {"deletions", "/datasets/events/deletions"},
+		{"query", u.agree("/datasets/events/preview", "/datasets/events/deletions", "filter", "user_id == 70001").path},
+		{"safeguards", "/safeguards"}, {"holds", "/holds"}, {"audit", "/audit"}, {"audit_older", "/audit?before=1000"}, {"tokens", "/tokens"}, {"sign_in", "/signin"},
+	}
+	measure := func(name string, fetch func() page) {
+		b.Run(name, func(b *testing.B) {
+			var took []time.Duration
+			for b.Loop() {
+				started := time.Now()
+				if answer := fetch(); answer.status != http.StatusOK {
+					b.Fatal(answer.text())
+				}
+				took = append(took, time.Since(started))
+			}
+			b.ReportMetric(slices.Max(took).Seconds()*1000, "worst-ms")
+		})
+	}
+	for _, p := range pages {
+		measure(p[0], func() page { return u.get(p[1]) })
+	}
+	measure("find_case", func() page { return u.post("/requests/case", "case", "CASE-000500") })
+	measure("find_identifier", func() page { return u.post("/requests/find", "kind", "user_id", "identifier", "900000000500") })
+}
