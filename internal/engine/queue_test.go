@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -126,5 +127,28 @@ func TestCountsFollowTheClockAndTheMap(t *testing.T) {
 		if step.change(); !maps.Equal(w.counted(), map[State]int64{step.want: 1}) {
 			t.Fatalf("counted %v, want %s", w.counted(), step.want)
 		}
+	}
+}
+
+func TestALedgerFromBeforeGlancesIsCountedIn(t *testing.T) {
+	w := queue(t)
+	want, err := w.Statistics(t.Context(), 0)
+	w.check(err)
+	counted := w.counted()
+	_, err = w.database().Exec(`DROP TABLE glances; DROP TABLE figures; DROP TABLE callbacks; DROP TABLE orders; DROP INDEX requests_by_case;
+		DELETE FROM settings WHERE name = 'glances'; DELETE FROM goose_db_version WHERE version_id = 10`)
+	w.check(errors.Join(err, w.Close()))
+	w.ledger = nil
+	// The queue is in order even before the engine has looked at anything.
+	w.check(w.view(t.Context(), func(tx *ledger.Tx) error {
+		requests, _, err := tx.Queue(ledger.QueueFilter{Limit: 9})
+		if len(requests) != 6 || requests[0].Case != "late" || requests[4].Case != "second" {
+			t.Errorf("the queue is %+v", requests)
+		}
+		return err
+	}))
+	got, err := w.Statistics(t.Context(), 0)
+	if w.check(err); !slices.Equal(got.Absence, want.Absence) || !slices.Equal(got.Deleted, want.Deleted) || !maps.Equal(w.counted(), counted) {
+		t.Errorf("it has %+v and %v, and had %+v and %v", got, w.counted(), want, counted)
 	}
 }

@@ -2,6 +2,7 @@ package opendsr_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -34,10 +35,11 @@ const (
 // controller is a privacy tool. It makes keys and checks signatures with openssl.
 type controller struct {
 	*testing.T
-	site    *sitetest.Site
-	handler http.Handler
-	dir     string
-	token   string
+	site     *sitetest.Site
+	handler  http.Handler
+	dir      string
+	token    string
+	patience time.Duration
 }
 
 func newController(t *testing.T, key, settings string, allowed ...*listener) *controller {
@@ -48,7 +50,7 @@ func newController(t *testing.T, key, settings string, allowed ...*listener) *co
 	mapFile := sitetest.Small(t, fmt.Sprintf(`server: {url: "https://%s"}
 opendsr: {certificate: dsr.crt, key: dsr.key, identities: {controller_customer_id: user_id, email: email}, callbacks: [%s]}
 %s`, domain, strings.Join(origins, ", "), settings))
-	c := &controller{T: t, dir: filepath.Dir(mapFile)}
+	c := &controller{T: t, dir: filepath.Dir(mapFile), patience: time.Minute}
 	c.newKey(key)
 	c.serve(mapFile)
 	c.token = c.site.Issue(access.Token, "privacy-tool", access.Operator)
@@ -99,7 +101,9 @@ func (c *controller) wantSigned(header http.Header, body []byte) {
 }
 
 func (c *controller) call(method, path, body string) *httptest.ResponseRecorder {
-	r, w := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
+	ctx, stop := context.WithTimeout(c.Context(), c.patience)
+	defer stop()
+	r, w := httptest.NewRequestWithContext(ctx, method, path, strings.NewReader(body)), httptest.NewRecorder()
 	r.SetBasicAuth("key", c.token)
 	c.handler.ServeHTTP(w, r)
 	return w

@@ -16,6 +16,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/access"
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/ledger"
 	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/internal/site/sitetest"
 )
@@ -113,6 +114,12 @@ func TestCancellingWithdrawsOnlyWhatNobodyElseAskedFor(t *testing.T) {
 	c.submit(1, "1", l.URL)
 	c.await(l, "pending")
 	c.check(c.engine().Admit(t.Context()))
+	_, endBatch, err := c.site.Ledger.Lease(t.Context(), ledger.BatchLease, nil)
+	c.check(err)
+	c.patience = 2 * time.Second
+	c.want(c.call("DELETE", requests+"/"+id(1), ""), http.StatusServiceUnavailable, "a batch is running")
+	c.patience = time.Minute
+	endBatch()
 	for range 2 {
 		answer := c.call("DELETE", requests+"/"+id(1), "")
 		c.want(answer, http.StatusAccepted, "processor_signature")
@@ -121,7 +128,7 @@ func TestCancellingWithdrawsOnlyWhatNobodyElseAskedFor(t *testing.T) {
 	c.submit(1, "1", l.URL)
 	c.wantStatus(1, "cancelled")
 
-	_, err := c.engine().Submit(t.Context(), []engine.Intake{{Identifiers: []match.Identifier{{Kind: "user_id", Value: "2"}}}}, engine.Options{})
+	_, err = c.engine().Submit(t.Context(), []engine.Intake{{Identifiers: []match.Identifier{{Kind: "user_id", Value: "2"}}}}, engine.Options{})
 	c.check(err)
 	c.submit(2, "2")
 	c.submit(3, "3")
