@@ -25,12 +25,6 @@ func (s RecipientStatus) IsTask() bool {
 	return s.Via == string(datamap.ViaManual) && s.Standing == ledger.Unanswered
 }
 
-// Errands returns what open requests wait for, oldest request first. It holds no identifier.
-func (e *Engine) Errands(ctx context.Context) ([]Errand, error) {
-	requests, err := e.load(ctx, ledger.InHand)
-	return e.errands(requests), err
-}
-
 func (e *Engine) errands(requests []*ledger.Request) []Errand {
 	errands := []Errand{}
 	for _, r := range requests {
