@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -99,10 +100,13 @@ func (b *browser) tabTo(name string) {
 	b.t.Fatalf("the Tab key never reaches %q:\n%s", name, b.text())
 }
 
+// fill pastes, which costs far less than a key for each letter.
 func (b *browser) fill(name, text string) {
 	b.t.Helper()
 	b.tabTo(name)
-	b.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)), chromedp.KeyEvent(text))
+	b.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
+	check(b.t, err)
 }
 
 // toggle is for check boxes and disclosures.

@@ -132,10 +132,7 @@ func (u user) agree(show, create string, fields ...string) page {
 	return u.post(create, append(fields, "seal", u.post(show, fields...).is(http.StatusOK).seal())...).is(http.StatusOK)
 }
 
-var (
-	tags      = regexp.MustCompile(`(<[^>]*>|\s|\x{a0})+`)
-	sealField = regexp.MustCompile(`name="seal" value="([^"]*)"`)
-)
+var tags = regexp.MustCompile(`(<[^>]*>|\s|\x{a0})+`)
 
 func (p page) text() string { return html.UnescapeString(tags.ReplaceAllString(p.html, " ")) }
 
@@ -167,11 +164,14 @@ func (p page) lacks(texts ...string) page {
 	return p
 }
 
-func (p page) seal() string {
+func (p page) seal() string { return p.attribute(`name="seal" value="([^"]*)"`) }
+func (p page) next() string { return p.attribute(`href="([^"]*)" rel="next"`) }
+
+func (p page) attribute(pattern string) string {
 	p.t.Helper()
-	found := sealField.FindStringSubmatch(p.html)
+	found := regexp.MustCompile(pattern).FindStringSubmatch(p.html)
 	if found == nil {
-		p.t.Fatalf("%s has nothing to agree to:\n%s", p.path, p.text())
+		p.t.Fatalf("%s has no %s:\n%s", p.path, pattern, p.text())
 	}
-	return found[1]
+	return html.UnescapeString(found[1])
 }

@@ -114,7 +114,13 @@ func TestNoPageSaysGoneBeforeTheLedgerDoes(t *testing.T) {
 	u.get("/safeguards").says("1 person found").lacks("Nobody found")
 	u.get(request).says("They have been found again").lacks(`class="mark done"`, "Closed, and certified")
 	u.get(request + "/certificate").says("Superseded")
-	u.get("/requests?state=superseded").lacks("1 of 1")
+	u.get("/requests?state=superseded").says("0 of 1")
+
+	// A new dataset reopens the request, which does not make the old finding true again.
+	e.editMap("datasets: {", "datasets: {late: {location: ./late, keys: {user_id: user_id}}, ")
+	write(t, filepath.Join(e.dir, "late/broken.parquet"), "PAR1, and cut short")
+	u.runBatch()
+	u.get(request).says("Blocked", "They were found again", "Out of date").lacks("No trace")
 }
 
 func TestHeldRowsAreShownAsRetained(t *testing.T) {
@@ -139,7 +145,7 @@ func TestARequestIsHandledByItsForms(t *testing.T) {
 	request := u.post("/requests/receive", "id.email", "one@example.com", "case", "DSR-1").says("Their identity must be verified").path
 	u.post("/requests/receive", "id.email", "ONE@example.com").says("DSR-1")
 	u.post(request+"/verify", "how", "mail from one@example.com").is(http.StatusUnprocessableEntity).says("reword it")
-	u.post(request+"/verify", "how", "signed in").says("They are suppressed")
+	u.post(request+"/verify", "how", "signed in").says("It is accepted")
 	u.post(request+"/extend", "delay", "archives", "told", u.today()).says("Extended from").lacks("Extend the deadline")
 	u.runBatch()
 	u.get(request).lacks("one@example.com").says("Record an answer or a waiver for archive")
@@ -154,6 +160,48 @@ func TestARequestIsHandledByItsForms(t *testing.T) {
 	u.post(refused+"/refuse", "refusal", "legal claim").says("Nothing was deleted", "legal claim")
 	u.post(refused + "/cancel").is(http.StatusUnprocessableEntity).says("has ended")
 	u.post(u.agree(plan, accept, "id.user_id", "3").path + "/cancel").says("This request suppresses nobody")
+}
+
+func TestASharedIdentifierIsAQuestion(t *testing.T) {
+	e, u := small(t, "person: user_id")
+	e.editMap("email: email}", "email: email}, links: [user_id -> email]")
+	e.addFile("household.csv", "4,one@example.com\n")
+	u.post(plan, "id.user_id", "1").says("Nothing is sought yet", "The email that was found")
+	request := u.agree(plan, accept, "id.user_id", "1").says("Is the email that was found theirs alone?").path
+	u.post(request+"/decide", "question", "1").is(http.StatusUnprocessableEntity)
+	u.post(request+"/decide", "question", "1", "decision", "skip").is(http.StatusOK).lacks("theirs alone?")
+	u.runBatch()
+	u.get(request).says("1 row removed")
+}
+
+func TestAQueryIsFollowedToItsEnd(t *testing.T) {
+	_, u := small(t, "")
+	u.post(preview, "filter", "user_id == 3", "columns", "nowhere").is(http.StatusUnprocessableEntity).says("no column nowhere", "three@example.com")
+	u.post(preview, "filter", "user_id == 3", "latest", "soon").is(http.StatusUnprocessableEntity).says("needs a date and a time")
+	oldest := u.agree(preview, create, "filter", "user_id == 3", "standing", "on").says("Standing").path
+	for range 25 {
+		u.agree(preview, create, "filter", "user_id == 2")
+	}
+	id := strings.TrimPrefix(oldest, "/queries/")
+	u.get(u.get(create).lacks(id).next()).says(id).lacks(`rel="next"`)
+
+	u.post(oldest + "/run")
+	u.awaitJobs()
+	u.get(oldest).says("Deleted, purged and verified", "Rows removed 1 of 1", "Its values are sealed")
+	u.post(oldest + "/cancel").is(http.StatusUnprocessableEntity).says("can no longer be canceled")
+	u.post(oldest + "/lift").says("Its values are destroyed")
+	u.post(preview, "filter", "user_id > 0").says("2 of 2 rows match")
+}
+
+func TestLongListsHaveMorePages(t *testing.T) {
+	e, u := small(t, "")
+	for n := range 60 {
+		u.post("/requests/receive", "id.user_id", strconv.Itoa(100+n), "case", fmt.Sprint("DSR-", n, "."), "received", e.Now().AddDate(0, 0, -n).Format(time.DateOnly))
+	}
+	u.get(u.get("/requests").says("DSR-59.", "days overdue").lacks("DSR-0.").next()).says("DSR-0.", "days left").lacks("DSR-59.", `rel="next"`)
+	u.get(u.get("/audit").next()).says("Credential issued").lacks(`rel="next"`)
+	u.get("/audit/evidence?format=csv&from=2000-01-01&to=" + e.today()).says("DSR-59.")
+	u.get("/audit/evidence?from=2000-01-02&to=2000-01-01").is(http.StatusUnprocessableEntity).says("swap the dates")
 }
 
 func TestOnlyOperatorsSeeRowsAndIdentifiers(t *testing.T) {

@@ -44,7 +44,7 @@ func TestFromTheKeyboard(t *testing.T) {
 		t.Error("the approver was sent a row")
 	}
 	b.press("Approve")
-	b.sees("They are suppressed")
+	b.sees("It is accepted")
 	b.press("Sign out")
 	b.open(link)
 	b.press("Continue")
@@ -101,8 +101,8 @@ func checkErased(t *testing.T, e *estate) {
 	report, err := call.Find(t.Context(), []engine.Intake{{Identifiers: identifiers}}, false)
 	check(t, err)
 	for _, d := range report.Datasets {
-		if len(d.Hits) > 0 {
-			t.Errorf("they are still in %s", d.Name)
+		if retained := d.Name == "invoices"; len(d.Hits) > 0 != retained || len(d.Obstacles) > 0 {
+			t.Errorf("%s has the hits %v, and the obstacles %v", d.Name, d.Hits, d.Obstacles)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/expunge-dev/expunge/gate/source"
@@ -26,6 +27,8 @@ var sections = map[string]string{"overview": "/", "queue": "/requests", "intake"
 func (b *browser) shoot(name string) {
 	b.t.Helper()
 	save := func(size string) {
+		run(b, chromedp.Evaluate[bool](`scrollTo(0, 0), true`))
+		b.settle()
 		write(b.t, filepath.Join(*shots, name+"-"+size+".png"), string(run(b, chromedp.FullScreenshot(100))))
 	}
 	save("wide")
@@ -38,6 +41,11 @@ func (b *browser) shootAll(prefix string, paths map[string]string) {
 		b.open(path)
 		b.shoot(prefix + name)
 	}
+}
+
+func (b *browser) prefer(scheme string) {
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	check(b.t, err)
 }
 
 func TestScreenshotsOfAnEmptyLedger(t *testing.T) {
@@ -59,7 +67,7 @@ const fullMap = `gates:
   tickets-import: {dataset: tickets}
 backups:
   nightly: {retention: 35d, restored_by: the platform on-call, beyond_use: they are used only to recover from a disaster, owner: platform}
-drill: {person: {user_id: "99########"}, plant: ["true"], backfill: ["true"]}
+drill: {person: {user_id: "99########"}, plant: [sh, -c, 'echo "{\"user_id\": $DRILL_USER_ID}" > lake/recommendations/drill.jsonl'], backfill: ["true"]}
 `
 
 // troubles are datasets that hold a request open, or lie out of reach, and a recipient.
@@ -101,6 +109,12 @@ func TestScreenshotsOfAFullLedger(t *testing.T) {
 	check(t, demo.Backfill(e.dir))
 	start("/safeguards/sweep")
 
+	unverified := u.post("/requests/receive", "id.user_id", "70200", "case", "DSR-1051", "received", time.Now().AddDate(0, 0, -34).Format(time.DateOnly)).path
+	b.shootAll("", map[string]string{"request-returned": closed, "request-unverified": unverified, "overview": "/", "queue": "/requests"})
+	b.prefer("dark")
+	b.shootAll("dark-", map[string]string{"overview": "/", "request": waiting})
+	b.prefer("light")
+
 	b.open("/requests/new")
 	b.fill("email", "customer70100@example.com")
 	b.press("Show the plan")
@@ -120,11 +134,10 @@ func TestScreenshotsOfAFullLedger(t *testing.T) {
 	write(t, filepath.Join(e.dir, "lake/segments/part-0.csv"), "user_id,segment\n70050,frequent\n")
 	write(t, e.MapFile, strings.Replace(read(t, e.MapFile), "gates:\n", troubles+"gates:\n", 1))
 	blocked := enter(demo.Erased+8, "DSR-1050", 26)
-	unverified := u.post("/requests/receive", "id.user_id", "70200", "case", "DSR-1051", "received", time.Now().AddDate(0, 0, -34).Format(time.DateOnly)).path
 	start("/requests/run")
 	u.post("/holds", "dataset", "orders", "basis", "Tax audit", "until", time.Now().AddDate(0, 3, 0).Format(time.DateOnly)).is(http.StatusOK)
 	b.shootAll("full-", sections)
-	b.shootAll("", map[string]string{"request-blocked": blocked, "request-unverified": unverified, "request-returned": closed, "dataset-proposed": "/datasets/segments"})
+	b.shootAll("", map[string]string{"request-blocked": blocked, "request-reopened": closed, "dataset-proposed": "/datasets/segments"})
 }
 
 // seedCharts makes up a month of a gate's reports, and of batches.

@@ -33,8 +33,8 @@ type logLine struct{ ledger.Line }
 var eventWords = map[ledger.Event]string{
 	ledger.Accepted: "Request accepted", ledger.Amended: "Request amended", ledger.Received: "Request received", ledger.Repeated: "Request repeated",
 	ledger.Approved: "Request approved", ledger.Declined: "Request refused", ledger.Withdrawn: "Request cancelled", ledger.Reopened: "Request reopened",
-	ledger.Extended: "Deadline extended", ledger.Attempted: "Dataset worked on", ledger.Certified: "Certificate signed", ledger.Superseded: "Certificate superseded",
-	ledger.Listed: "Suppression list changed", ledger.Lifted: "Suppression lifted", ledger.Held: "Hold placed or extended", ledger.Referred: "Recipient told",
+	ledger.Extended: "Deadline extended", ledger.Attempted: "Batch", ledger.Certified: "Certificate signed", ledger.Superseded: "Certificate superseded",
+	ledger.Listed: "Suppression list changed", ledger.Lifted: "Suppression lifted", ledger.Held: "Hold placed or extended", ledger.Referred: "Recipient",
 	ledger.Shown: "Task shown", ledger.Expired: "Evidence expired", ledger.Swept: "Sweep", ledger.Drilled: "Drill", ledger.Replayed: "Replay",
 }
 
@@ -67,10 +67,10 @@ func (l logLine) About() (names []string) {
 func (l logLine) Result() string {
 	var parts []string
 	for _, outcome := range slices.Sorted(maps.Keys(l.Outcomes)) {
-		parts = append(parts, fmt.Sprintf("%s: %d", strings.ReplaceAll(outcome, "_", " "), len(l.Outcomes[outcome])))
+		parts = append(parts, fmt.Sprintf("%d %s", len(l.Outcomes[outcome]), strings.ReplaceAll(outcome, "_", " ")))
 	}
 	if l.Count > 0 {
-		parts = append(parts, fmt.Sprint("count: ", l.Count))
+		parts = append(parts, fmt.Sprint(l.Count, " in all"))
 	}
 	if l.Forced {
 		parts = append(parts, "forced")

@@ -44,7 +44,10 @@ func drawColumns(points []point, slots int, unit func(float64) string) *chart {
 	steps := max(1, math.Ceil(highest/step))
 	top, c := step*steps, &chart{}
 	barOf := func(value float64) bar {
-		height := max(value/top, 0.012) // so that a small one differs from none
+		height := value / top
+		if value > 0 {
+			height = max(height, 0.012) // so that a small one differs from none
+		}
 		return bar{proportion(1 - height), proportion(height)}
 	}
 	for i := 0.0; i <= steps; i++ {
@@ -57,10 +60,7 @@ func drawColumns(points []point, slots int, unit func(float64) string) *chart {
 			continue
 		}
 		left := width * float64(slots-len(points)+i)
-		drawn := column{Title: p.title, Class: p.class, X: proportion(left + width*0.18), Width: proportion(width * 0.64), Value: barOf(p.value), From: proportion(left), To: proportion(left + width)}
-		if p.peak > 0 {
-			drawn.Peak = barOf(p.peak)
-		}
+		drawn := column{Title: p.title, Class: p.class, X: proportion(left + width*0.18), Width: proportion(width * 0.64), Value: barOf(p.value), Peak: barOf(p.peak), From: proportion(left), To: proportion(left + width)}
 		if p.limit > 0 {
 			drawn.Limit = proportion(1 - p.limit/top)
 		}

@@ -11,11 +11,11 @@ import (
 
 // The measures of the graph, in pixels.
 const (
-	nodeWidth, nodeHeight = 216, 48
+	nodeWidth, nodeHeight = 192, 48
 	columnGap, rowGap     = 56, 12
 	// bendHeight is the room that an edge takes in a column which it only passes through.
 	bendHeight     = 6
-	nameCharacters = 24
+	nameCharacters = 21
 )
 
 // graph is the lineage, drawn from left to right.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/engine"
+	"github.com/expunge-dev/expunge/internal/format"
 	"github.com/expunge-dev/expunge/internal/ledger"
 	"github.com/expunge-dev/expunge/internal/site"
 )
@@ -17,6 +18,8 @@ type gridRow struct {
 	// Mapped is false once the dataset has left the map. Step is the work going on in it.
 	Mapped bool
 	Step   *site.Step
+	// Late is set if it waits until after the deadline.
+	Late bool
 }
 
 type cell struct {
@@ -38,17 +41,39 @@ const (
 	stale   mark = "stale" // it was done, and they have been found since
 )
 
-func (v *visit) grid(s engine.Status) (rows []gridRow) {
+// grid puts first the datasets that have obstacles.
+func (v *visit) grid(s engine.Status) []gridRow {
+	var obstructed, others []gridRow
 	steps := v.site.Steps()
 	for _, d := range s.Datasets {
-		row := gridRow{DatasetStatus: d, Cells: cellsOf(s, d)}
+		row := gridRow{DatasetStatus: d, Cells: cellsOf(s, d), Late: running(s) && d.State == engine.Waiting && d.Due.After(s.Deadline)}
 		_, row.Mapped = v.dataset(d.Dataset)
 		if at := slices.IndexFunc(steps, func(step site.Step) bool { return step.Dataset == d.Dataset }); at >= 0 && s.Open {
 			row.Step = &steps[at]
 		}
-		rows = append(rows, row)
+		if len(d.Obstacles) > 0 {
+			obstructed = append(obstructed, row)
+		} else {
+			others = append(others, row)
+		}
 	}
-	return rows
+	return append(obstructed, others...)
+}
+
+// running reports whether a request's clock is.
+func running(s engine.Status) bool { return s.Open && !s.Reopened }
+
+// outdated reports whether the person has been found again since an attempt. The ledger does not say in which dataset.
+func outdated(s engine.Status, d engine.DatasetStatus) bool {
+	return s.State == engine.Superseded || d.Started.Before(s.Superseded)
+}
+
+// Untested is what its verification could not test.
+func (r gridRow) Untested() []format.Place {
+	if r.Phase != ledger.Verified || r.Coverage == nil {
+		return nil
+	}
+	return r.Coverage.Unchecked
 }
 
 var phases = []ledger.Phase{ledger.Pending, ledger.Deleted, ledger.Purged, ledger.Verified}
@@ -74,14 +99,16 @@ func cellsOf(s engine.Status, d engine.DatasetStatus) [3]cell {
 			c.Mark, c.Text, c.Detail = holdupOf(s, d)
 		case i > reached:
 			c.Mark, c.Text, c.Detail = ahead, notYet(s), ""
-		case s.State == engine.Superseded && c.Mark == done:
-			c.Mark = stale
+		case c.Mark == done && outdated(s, d):
+			if c.Mark = stale; i == len(cells)-1 {
+				c.Text = "Out of date"
+			}
 		}
 	}
 	if reached == 0 && d.Rows+d.Unconfirmed > 0 {
-		cells[0].Detail = count(d.Rows, "row") + " removed so far"
+		cells[0].Detail = number(d.Rows) + " removed so far"
 		if d.Unconfirmed > 0 {
-			cells[0].Detail += ", and perhaps " + count(d.Unconfirmed, "row") + " more"
+			cells[0].Detail += ", and perhaps " + number(d.Unconfirmed) + " more"
 		}
 	}
 	return cells
@@ -109,11 +136,7 @@ func verdictOf(d engine.DatasetStatus) cell {
 	if d.Retained != nil {
 		return cell{"Verified", kept, "Retained", "Until " + day(d.Retained.Until)}
 	}
-	c := cell{"Verified", done, "No trace", when(d.Verified)}
-	if d.Coverage != nil && len(d.Coverage.Unchecked) > 0 {
-		c.Detail += ". Not testable: " + list(d.Coverage.Unchecked)
-	}
-	return c
+	return cell{"Verified", done, "No trace found", when(d.Verified)}
 }
 
 // holdupOf says why the next step has not been taken.
@@ -126,7 +149,7 @@ func holdupOf(s engine.Status, d engine.DatasetStatus) (m mark, text, detail str
 	case d.State == engine.Failed:
 		return stopped, "Failed", "To be tried again"
 	case d.State == engine.Waiting && !d.Due.IsZero():
-		return waits, "Waiting", "Until " + moment(d.Due)
+		return waits, "Waiting", "Until " + shortMoment(d.Due)
 	case d.State == engine.Waiting:
 		return waits, "Waiting", ""
 	default:
@@ -141,9 +164,12 @@ func notYet(s engine.Status) string {
 	return "Not done"
 }
 
+// shortMoment leaves the year to the timeline.
+func shortMoment(t time.Time) string { return t.UTC().Format("2 Jan, 15:04") }
+
 func when(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return moment(t)
+	return shortMoment(t)
 }

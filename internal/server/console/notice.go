@@ -18,7 +18,7 @@ var notices = map[notice]string{
 	saved:        "That is recorded.",
 	recorded:     "The request is recorded, and its clock is running.",
 	repeated:     "This person had a request already, so no second one was made.",
-	started:      "It has started, and goes on if you leave this page.",
+	started:      "That was started. It does not need this page to stay open.",
 	queryCreated: "The deletion is created.",
 	queryRepeats: "The deletion is created. An earlier one has the same filter, and stays as it is.",
 	revoked:      "The credential is revoked, with any session that it opened.",

@@ -2,6 +2,8 @@ package console
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/ledger"
@@ -60,6 +62,7 @@ func (v *visit) concerns(counts *engine.Counts, coverage engine.MapCoverage) (co
 	if coverage.Gaps > 0 {
 		concerns = append(concerns, concern{"bad", fmt.Sprintf("The map has %s, so no request can close", count(int64(coverage.Gaps), "gap")), "/map"})
 	}
+	slices.SortStableFunc(concerns, func(a, b concern) int { return strings.Compare(a.Class, b.Class) }) // bad before warn
 	err = v.site.Ledger.View(v.r.Context(), func(tx *ledger.Tx) error {
 		messages, err := tx.LatestAlerts(alertTopics, shownAlerts)
 		for _, message := range messages {

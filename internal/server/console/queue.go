@@ -40,7 +40,7 @@ type queued struct {
 func (v *visit) queued(s engine.Status) queued {
 	q := queued{Status: s}
 	for _, d := range s.Datasets {
-		if d.State == engine.Verified || d.State == engine.Retained {
+		if (d.State == engine.Verified || d.State == engine.Retained) && !outdated(s, d) {
 			q.Settled++
 		}
 	}
@@ -50,7 +50,7 @@ func (v *visit) queued(s engine.Status) queued {
 	switch {
 	case s.Overdue:
 		q.Left, q.Urgency = count(max(1, -days), "day")+" overdue", "bad"
-	case !s.Open || s.Reopened:
+	case !running(s):
 	case days == 0:
 		q.Left, q.Urgency = "Due today", "bad"
 	case s.Deadline.Sub(now) < v.call.Map.Alerts.DueWithin:

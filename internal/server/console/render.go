@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/expunge-dev/expunge/internal/access"
 	"github.com/expunge-dev/expunge/internal/site"
 )
 
@@ -48,7 +49,7 @@ type link struct{ Path, Label string }
 // Sections are the navigation's entries.
 func (f frame) Sections() []link {
 	sections := []link{{"/", "Overview"}, {"/requests", "Requests"}, {"/map", "Data map"}, {"/safeguards", "Safeguards"}, {"/holds", "Holds"}, {"/audit", "Audit log"}}
-	if f.Can("admin") {
+	if f.Can(access.Admin) {
 		return append(sections, link{"/tokens", "Tokens"})
 	}
 	return sections

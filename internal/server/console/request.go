@@ -26,7 +26,7 @@ type requestPage struct {
 }
 
 // Running reports whether the request can still be extended, refused or cancelled.
-func (p requestPage) Running() bool { return p.Open && !p.Reopened }
+func (p requestPage) Running() bool { return running(p.Status) }
 
 func showRequest(v *visit) error { return v.renderRequest(requestPage{}) }
 

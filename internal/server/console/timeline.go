@@ -48,7 +48,7 @@ func timeline(s engine.Status, history []engine.DatasetStatus, now time.Time) []
 		events = append(events, event{Act: at(s.Ended, ""), Title: "Closed and certified"})
 	case s.State == engine.Merged:
 		events = append(events, event{Act: at(s.Ended, ""), Title: "Merged"})
-	case s.Open && !s.Reopened:
+	case running(s):
 		events = append(events, event{Act: at(s.Deadline, h.Law), Title: "Deadline", Class: "bad", Dated: true})
 	}
 	events = append(events, event{Act: at(s.Superseded, ""), Title: "Found again", Class: "bad"})

@@ -53,8 +53,8 @@ addEventListener("input", ({target}) => {
   shown.inert = true;
 });
 
-addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
+document.querySelector("textarea")?.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
 });
 
 // The caret goes to a filter's fault, which the server counts in characters from 1.
