@@ -137,9 +137,10 @@ func (p *pass) deleteWithQueries(ctx context.Context) error {
 
 // deleteQueries is delete, after which the queries whose rows have all gone are done.
 func (p *pass) deleteQueries(ctx context.Context, thorough bool) error {
-	defer p.dataset.(*filtered).end(ctx)
-	if err := p.delete(ctx, thorough); err != nil {
-		return err
+	dataset := p.dataset.(*filtered)
+	defer dataset.end(ctx)
+	if err := p.delete(ctx, thorough); err != nil || dataset.unrecorded != nil {
+		return cmp.Or(err, dataset.unrecorded)
 	}
 	var done []*item
 	for _, it := range p.items {

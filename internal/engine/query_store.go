@@ -22,6 +22,8 @@ type filtered struct {
 	// progress is that of the plan being carried out, and release ends the lease that a cancellation waits for.
 	progress *queryProgress
 	release  func()
+	// unrecorded is why a schedule could not be saved. The queries then differ from the ledger's, so the pass must end without saving them.
+	unrecorded error
 }
 
 // aim tells a dataset with queries whom the next search is for.
@@ -117,7 +119,12 @@ func (f *filtered) begin(ctx context.Context, review *review, plan *store.Plan) 
 		return err
 	}
 	f.progress = &queryProgress{pass: f.pass, look: f.look}
-	return f.pass.update(ctx, func(tx *ledger.Tx) error { return f.progress.schedule(tx, review, plan) })
+	err = f.pass.update(ctx, func(tx *ledger.Tx) error { return f.progress.schedule(tx, review, plan) })
+	if err != nil && !errors.Is(err, errCanceled) {
+		f.unrecorded = err
+		f.progress.pending.Store(false)
+	}
+	return err
 }
 
 // end lets a cancellation go ahead. All that has been removed is in the ledger by then.
