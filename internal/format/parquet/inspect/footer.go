@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/thrift/lib/go/thrift"
 
@@ -44,8 +45,31 @@ func Footer(src format.Source) (footer *metadata.FileMetaData, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if !isWhole(footer) {
+		return nil, errDamaged
+	}
 	footer.SetSourceFileSize(src.Size())
 	return footer, nil
+}
+
+// isWhole checks what arrow-go does not: that each column has a type, and a chunk in each row group.
+func isWhole(footer *metadata.FileMetaData) bool {
+	for i := range footer.Schema.NumColumns() {
+		if typ := footer.Schema.Column(i).PhysicalType(); typ < parquet.Types.Boolean || typ > parquet.Types.FixedLenByteArray {
+			return false
+		}
+	}
+	for _, group := range footer.RowGroups {
+		for _, chunk := range group.Columns {
+			if chunk.MetaData == nil {
+				return false
+			}
+		}
+		if len(group.Columns) != footer.Schema.NumColumns() {
+			return false
+		}
+	}
+	return true
 }
 
 // withoutUnknownTypes lets arrow-go read a column whose logical type is newer than it is, as its physical type.
