@@ -17,6 +17,7 @@ func scenarios() []scenario {
 	return append(quick, []scenario{
 		{sort: "hadoop"}, {sort: "delta", query: true}, {sort: "iceberg", query: true},
 		{sort: "files", s3: true}, {sort: "iceberg", s3: true}, {sort: "files", firstUse: true},
+		{sort: "delta", firstUse: true, postgres: true}, {sort: "files", query: true, firstUse: true, postgres: true},
 	}...)
 }
 
@@ -25,17 +26,21 @@ func TestFaults(t *testing.T) {
 		t.Run(s.String(), func(t *testing.T) {
 			w := newWorld(t, s)
 			random := rand.New(rand.NewPCG(*seed, uint64(crc32.ChecksumIEEE([]byte(s.String())))))
-			w.tryFaults(t, random)
-			w.tryKills(t, random)
+			steps, faults := w.tryFaults(t, random)
+			t.Logf("in all: %d steps, %d faults and %d kills at random", steps, faults, w.tryKills(t, random))
 		})
 	}
 }
 
 func (w *world) run(t *testing.T, trap *trap) ending {
-	if w.reset(t); w.s3 {
+	switch w.reset(t); {
+	case w.s3:
 		return w.breakS3(t, trap)
+	case w.postgres:
+		return w.breakPostgres(t, trap)
+	default:
+		return w.breakDisk(t, trap)
 	}
-	return w.breakDisk(t, trap)
 }
 
 func (w *world) wantSound(t *testing.T, end ending) {
@@ -46,7 +51,8 @@ func (w *world) wantSound(t *testing.T, end ending) {
 }
 
 // tryFaults learns the steps from a run that nothing disturbs, and then breaks each in a run of its own.
-func (w *world) tryFaults(t *testing.T, random *rand.Rand) {
+// A fault is not counted if its step never came, as when tasks ran in another order.
+func (w *world) tryFaults(t *testing.T, random *rand.Rand) (steps, sprung int) {
 	var survey trap
 	if end := w.run(t, &survey); end.code != 0 || len(survey.steps) == 0 {
 		t.Fatalf("with no fault, the command takes %d steps, and exits with %d after\n%s", len(survey.steps), end.code, end.output)
@@ -57,7 +63,6 @@ func (w *world) tryFaults(t *testing.T, random *rand.Rand) {
 			faults = append(faults, fault{step, effect})
 		}
 	}
-	t.Logf("%d steps", len(survey.steps))
 	if !*all {
 		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 		faults = faults[:min(*sample, len(faults))]
@@ -67,36 +72,39 @@ func (w *world) tryFaults(t *testing.T, random *rand.Rand) {
 			trap := &trap{fault: f}
 			end := w.run(t, trap)
 			if w.wantSound(t, end); !trap.sprung {
-				t.Log("missed: tasks ran in another order, with fewer steps")
-			} else if f.effect == kill && end.code != killed {
+				return
+			}
+			if sprung++; f.effect == kill && end.code != killed {
 				t.Errorf("the command outlived its kill, and exited with %d", end.code)
 			}
 		})
 	}
+	return len(survey.steps), sprung
 }
 
-// tryKills sends SIGKILL at random times to a process that is not traced.
-func (w *world) tryKills(t *testing.T, random *rand.Rand) {
-	limit := time.Minute // until a run has shown how long one takes
-	killAfter := func(t *testing.T, delay time.Duration) ending {
-		w.reset(t)
-		return w.launch(t, func(command *exec.Cmd) (int, error) {
-			if err := command.Start(); err != nil {
-				return 0, err
-			}
-			defer func(start time.Time) { limit = time.Since(start) }(time.Now())
-			defer time.AfterFunc(delay, func() { _ = command.Process.Kill() }).Stop()
-			return wait(command)
-		})
-	}
-	w.wantSound(t, killAfter(t, limit))
-	whole := limit
+// tryKills sends SIGKILL at random times to a process that is not traced, and counts those that came before its end.
+func (w *world) tryKills(t *testing.T, random *rand.Rand) (hits int) {
+	_, whole := w.killAfter(t, time.Hour)
 	for n := range *kills {
 		t.Run(fmt.Sprint("kill-", n+1), func(t *testing.T) {
-			end := killAfter(t, time.Duration(random.Float64()*float64(whole)))
-			if w.wantSound(t, end); end.code != killed {
-				t.Log("missed: the command had ended")
+			end, _ := w.killAfter(t, time.Duration(random.Float64()*float64(whole)))
+			if w.wantSound(t, end); end.code == killed {
+				hits++
 			}
 		})
 	}
+	return hits
+}
+
+func (w *world) killAfter(t *testing.T, delay time.Duration) (end ending, took time.Duration) {
+	w.reset(t)
+	start := time.Now()
+	end = w.launch(t, func(command *exec.Cmd) (int, error) {
+		if err := command.Start(); err != nil {
+			return 0, err
+		}
+		defer time.AfterFunc(delay, func() { _ = command.Process.Kill() }).Stop()
+		return wait(command)
+	})
+	return end, time.Since(start)
 }

@@ -135,8 +135,9 @@ func (w *world) judge(t *testing.T, end ending) error {
 
 // tidy checks that the table keeps no hidden copy of a file, and that git would take no secret.
 func (w *world) tidy() error {
-	for _, folder := range []string{".expunge", ".expunge-secrets"} {
-		if ignored, _ := os.ReadFile(filepath.Join(w.home, folder, ".gitignore")); len(ignored) == 0 {
+	folders, _ := filepath.Glob(filepath.Join(w.home, ".expunge*"))
+	for _, folder := range folders {
+		if ignored, _ := os.ReadFile(filepath.Join(folder, ".gitignore")); len(ignored) == 0 {
 			return fmt.Errorf("%s has no .gitignore", folder)
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/cli"
+	"github.com/expunge-dev/expunge/internal/store"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 // Both are their columns' maxima, so statistics hold them too.
@@ -45,14 +47,16 @@ type scenario struct {
 	// sort is files, delta, iceberg (in a SQL catalog) or hadoop (Iceberg with no catalog).
 	sort string
 	// query deletes by a filter. firstUse has the broken command create the ledger.
-	query, firstUse, s3 bool
+	query, firstUse bool
+	// s3 holds the table, and postgres the ledger. Either is then what breaks, in place of the disk.
+	s3, postgres bool
 }
 
 func (s scenario) String() string {
 	name := s.sort
-	for i, is := range []bool{s.query, s.firstUse, s.s3} {
+	for i, is := range []bool{s.query, s.firstUse, s.s3, s.postgres} {
 		if is {
-			name += []string{"-query", "-new-ledger", "-s3"}[i]
+			name += []string{"-query", "-new-ledger", "-s3", "-postgres"}[i]
 		}
 	}
 	return name
@@ -63,6 +67,7 @@ type world struct {
 	scenario
 	home, pristine string
 	bucket         *bucket
+	database       *postgres.Database
 }
 
 func newWorld(t *testing.T, s scenario) *world {
@@ -76,6 +81,11 @@ func newWorld(t *testing.T, s scenario) *world {
 		location = "s3://" + w.bucket.name + "/t"
 	}
 	text, place := "version: 1\nidentifiers: {user_id: {type: integer}}\n", fmt.Sprintf("location: %q", location)
+	if s.postgres {
+		w.database = postgres.New(t)
+		t.Setenv(ledgerVariable, w.database.URI)
+		text += "state: '${" + ledgerVariable + "}'\n"
+	}
 	if s.sort == "iceberg" {
 		text += "stores: {s: {type: iceberg, catalog: sql, name: main, uri: 'sqlite:///catalog.db'}}\n"
 		place = "store: s, table: shop.t"
@@ -102,6 +112,10 @@ func (w *world) reset(t *testing.T) {
 	check(t, cmp.Or(os.RemoveAll(w.home), os.CopyFS(w.home, os.DirFS(w.pristine))))
 	if w.s3 {
 		w.bucket.upload(t, w.home)
+	}
+	if w.postgres {
+		_, err := w.database.Exec("DROP SCHEMA IF EXISTS " + store.LedgerSchema + " CASCADE")
+		check(t, err)
 	}
 }
 
