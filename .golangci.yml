@@ -42,6 +42,22 @@ linters:
             - github.com/expunge-dev/expunge/internal/sieve$
             - github.com/expunge-dev/expunge/internal/suppression$
             - github.com/expunge-dev/expunge/internal/where$
+        remote:
+          list-mode: strict
+          files: ["**/gate/remote/*.go", "**/vault/remote/*.go", "**/internal/wire/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/expunge-dev/expunge/gate/source$
+            - github.com/expunge-dev/expunge/vault$
+            - github.com/expunge-dev/expunge/internal/match$
+            - github.com/expunge-dev/expunge/internal/suppression$
+            - github.com/expunge-dev/expunge/internal/wire$
+        fronts:
+          list-mode: lax
+          files: ["**/internal/server/**", "**/internal/site/*.go", "**/internal/ops/**", "!$test"]
+          deny:
+            - {pkg: github.com/expunge-dev/expunge/internal/cli, desc: imports point down}
+            - {pkg: github.com/expunge-dev/expunge/internal/worker, desc: only the command line chooses where files are rewritten}
         where:
           list-mode: strict
           files: ["**/internal/where/**", "!$test"]
@@ -87,6 +103,9 @@ linters:
           files: ["**/internal/engine/**", "!$test"]
           deny:
             - {pkg: github.com/expunge-dev/expunge/internal/cli, desc: imports point down}
+            - {pkg: github.com/expunge-dev/expunge/internal/ops, desc: imports point down}
+            - {pkg: github.com/expunge-dev/expunge/internal/site, desc: imports point down}
+            - {pkg: go.temporal.io, desc: the engine knows workers only by their interface}
             - {pkg: github.com/expunge-dev/expunge/internal/format/, desc: the engine knows no format}
             - {pkg: github.com/expunge-dev/expunge/internal/store/, desc: the engine knows no particular store}
 
