@@ -11,10 +11,9 @@ type Standing struct {
 // Filter is one standing filter.
 type Filter struct {
 	// ID never stands for another definition.
-	ID      string `json:"id"`
-	Dataset string `json:"dataset"`
+	ID, Dataset string
 	// Definition is as the ledger gives it. It has the filter's literals, so it is as secret as they are.
-	Definition []byte `json:"definition"`
+	Definition []byte
 }
 
 // Token stands for an identifier of a kind.

@@ -21,6 +21,9 @@ func (e *Engine) admitDue(ctx context.Context, options RunOptions) ([]*ledger.Re
 	if err != nil || len(requests) == 0 {
 		return nil, err
 	}
+	if options.LeaveBlocked {
+		requests = slices.DeleteFunc(requests, obstructed)
+	}
 	if err := e.admit(ctx, requests, options.Force); err != nil {
 		return nil, err
 	}
@@ -30,12 +33,18 @@ func (e *Engine) admitDue(ctx context.Context, options RunOptions) ([]*ledger.Re
 // Admit accepts what has been submitted and awaits nothing, without waiting for a batch to end.
 // Those that the guard has stopped once are left to Run.
 func (e *Engine) Admit(ctx context.Context) error {
-	requests, err := e.load(ctx, ledger.NotAccepted)
+	due, err := e.mayBeDue(ctx)
 	if err != nil {
 		return err
 	}
-	return e.admit(ctx, slices.DeleteFunc(requests, func(r *ledger.Request) bool { return len(r.Resolution.Obstacles) > 0 }), false)
+	requests, err := e.load(ctx, ledger.NotAccepted.And(due))
+	if err != nil {
+		return err
+	}
+	return e.admit(ctx, slices.DeleteFunc(requests, obstructed), false)
 }
+
+func obstructed(r *ledger.Request) bool { return len(r.Resolution.Obstacles) > 0 }
 
 // admittedAtOnce keeps a transaction short, since intake waits for it.
 const admittedAtOnce = 250

@@ -85,9 +85,15 @@ type RunOptions struct {
 	Force bool
 	// DueOnly leaves the requests that have nothing due unread, and out of the outcome.
 	DueOnly bool
+	// LeaveBlocked does not look again at what waits for a person to act.
+	LeaveBlocked bool
 
 	// queries are those of the same batch.
 	queries *queryRun
+}
+
+func (o RunOptions) leaves(a *ledger.Attempt) bool {
+	return o.LeaveBlocked && a.Due.IsZero() && stateOf(a) == Blocked
 }
 
 // Run processes all that is due as one batch, so that a file is rewritten and verified once for
@@ -183,7 +189,10 @@ func (e *Engine) attempt(ctx context.Context, requests []*ledger.Request, option
 }
 
 func (e *Engine) anythingDue(r *ledger.Request, options RunOptions) bool {
-	return len(r.Resolution.Obstacles) > 0 || slices.ContainsFunc(e.Map.Datasets, func(d datamap.Dataset) bool { return inPlay(d) && e.due(r, d, options) })
+	if len(r.Resolution.Obstacles) > 0 {
+		return !options.leaves(&ledger.Attempt{Obstacles: r.Resolution.Obstacles})
+	}
+	return slices.ContainsFunc(e.Map.Datasets, func(d datamap.Dataset) bool { return inPlay(d) && e.due(r, d, options) })
 }
 
 // takeUp leaves out the requests that are queued for a later batch. New requests are taken up once
@@ -227,7 +236,7 @@ func (e *Engine) due(r *ledger.Request, dataset datamap.Dataset, options RunOpti
 	case settled(last):
 		return !last.Due.IsZero() && !last.Due.After(e.now())
 	default:
-		return options.Now || options.PurgeNow || !last.Due.After(e.now())
+		return options.Now || options.PurgeNow || !last.Due.After(e.now()) && !options.leaves(last)
 	}
 }
 

@@ -94,6 +94,10 @@ func (e *Engine) considered(ctx context.Context, options RunOptions) (selection 
 	if err := e.CatchUp(ctx); err != nil {
 		return selection, err
 	}
+	return e.mayBeDue(ctx)
+}
+
+func (e *Engine) mayBeDue(ctx context.Context) (selection ledger.Selection, err error) {
 	err = e.view(ctx, func(tx *ledger.Tx) error {
 		glances, err := e.glances(tx, e.now())
 		if err == nil {

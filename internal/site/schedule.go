@@ -13,7 +13,7 @@ import (
 const (
 	// lookEvery is how late a job can start.
 	lookEvery = 10 * time.Second
-	// retryAfter is the longest wait for another try at a job that failed.
+	// retryAfter is the longest wait for another try at a job that failed, or a request that is blocked.
 	retryAfter = time.Hour
 )
 
@@ -22,10 +22,7 @@ func (s *Site) Schedule() {
 	s.Go(s.admitReceived)
 	s.Go(s.keepCounts)
 	s.Received() // for any that a killed server had acknowledged
-	s.every(RunJob, s.Settings.RunEvery, func(ctx context.Context, call *Call) error {
-		_, err := call.Run(ctx, engine.RunOptions{DueOnly: true})
-		return err
-	})
+	s.every(RunJob, s.Settings.RunEvery, s.runner())
 	s.every(SweepJob, s.Settings.SweepEvery, func(ctx context.Context, call *Call) error {
 		_, err := call.Sweep(ctx, engine.SweepOptions{Repair: s.Settings.Repair})
 		return err
@@ -41,6 +38,20 @@ func (s *Site) Schedule() {
 			s.report(ctx, "upkeep", errors.Join(forgetting, s.Ledger.KeepCheckpoint(ctx)))
 		}
 	})
+}
+
+// runner looks again at what is blocked only now and then, or when the map changes, since each look reads the dataset.
+func (s *Site) runner() Work {
+	var looked time.Time
+	var digest string
+	return func(ctx context.Context, call *Call) error {
+		leave := call.Map.Digest == digest && s.Now().Sub(looked) < retryAfter
+		_, err := call.Run(ctx, engine.RunOptions{DueOnly: true, LeaveBlocked: leave})
+		if !leave && err == nil {
+			looked, digest = s.Now(), call.Map.Digest
+		}
+		return err
+	}
 }
 
 // admitReceived rests for as long as it has worked, since each round reads the datasets, whether

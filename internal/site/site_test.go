@@ -109,6 +109,25 @@ func TestASubmissionPassesTheGuardAndTheApprover(t *testing.T) {
 	}
 }
 
+func TestWhatIsBlockedIsNotReadAtEveryRun(t *testing.T) {
+	mapFile := sitetest.Small(t, "batch_every: 1ms\nserver: {run_every: 10ms, sweep_every: 0s}")
+	s, torn := sitetest.Open(t, mapFile), filepath.Join(filepath.Dir(mapFile), "lake", "torn.csv")
+	check(t, os.WriteFile(torn, []byte("user_id,email\n2,\"two"), 0o666))
+	submit(t, s, "2")
+	s.Schedule()
+	sitetest.Eventually(t, "the block", func() bool { return requests(t, s)[0].State == engine.Blocked })
+	check(t, os.Remove(torn))
+	for range 2 {
+		since := s.Now()
+		sitetest.Eventually(t, "another run", func() bool { return job(s, site.RunJob).Started.After(since) })
+	}
+	if state := requests(t, s)[0].State; state != engine.Blocked {
+		t.Fatalf("it was read again, and is %s", state)
+	}
+	s.Advance(time.Hour)
+	sitetest.Eventually(t, "the next look", func() bool { return requests(t, s)[0].State == engine.Closed })
+}
+
 func TestServersShareTheTurns(t *testing.T) {
 	mapFile := sitetest.Small(t, "server: {run_every: 1s}")
 	first, second := sitetest.Open(t, mapFile), sitetest.Open(t, mapFile)
