@@ -80,7 +80,7 @@ func TestWhatIsDueHappensByItself(t *testing.T) {
 
 func TestSuppressionDoesNotWaitForABatch(t *testing.T) {
 	s := sitetest.Open(t, sitetest.Small(t, ""))
-	release, err := s.Ledger.Lease(t.Context(), ledger.BatchLease, nil)
+	_, release, err := s.Ledger.Lease(t.Context(), ledger.BatchLease, nil)
 	check(t, err)
 	defer release()
 	s.Schedule()
