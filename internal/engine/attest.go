@@ -14,17 +14,36 @@ import (
 	"github.com/expunge-dev/expunge/internal/ledger"
 )
 
+// settledAtOnce bounds the memory that closing a batch takes, and how long others wait for the ledger.
+const settledAtOnce = 5000
+
 // settle closes each request whose every dataset is verified. It goes by what the ledger holds,
 // since a request may have gained an identifier while the batch ran.
 func (e *Engine) settle(ctx context.Context, batch []*ledger.Request) (*Outcome, error) {
 	// An answer that has come since the batch looked waits for the next, which reads the datasets once more.
-	awaited := map[string]bool{}
+	ids, awaited := []string{}, map[string]bool{}
 	for _, r := range batch {
+		if _, repeated := awaited[r.ID]; !repeated {
+			ids = append(ids, r.ID)
+		}
 		awaited[r.ID] = e.awaitsRecipients(r)
 	}
+	outcome := &Outcome{Requests: make([]Status, 0, len(ids))}
+	for first := true; first || len(ids) > 0; first = false {
+		n := min(len(ids), settledAtOnce)
+		requests, err := e.settleSome(ctx, ids[:n], awaited)
+		if err != nil {
+			return nil, err
+		}
+		outcome.Requests, ids = append(outcome.Requests, e.statuses(requests)...), ids[n:]
+	}
+	return outcome, nil
+}
+
+func (e *Engine) settleSome(ctx context.Context, ids []string, awaited map[string]bool) ([]*ledger.Request, error) {
 	var requests []*ledger.Request
 	err := e.update(ctx, func(tx *ledger.Tx) (err error) {
-		if requests, err = tx.Requests(selectAll(batch)); err != nil {
+		if requests, err = tx.Requests(ledger.ByID(ids...)); err != nil {
 			return err
 		}
 		head, err := tx.Head()
@@ -40,10 +59,7 @@ func (e *Engine) settle(ctx context.Context, batch []*ledger.Request) (*Outcome,
 		}
 		return e.noteScope(tx)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Outcome{Requests: e.statuses(requests)}, nil
+	return requests, err
 }
 
 func (e *Engine) attest(tx *ledger.Tx, r *ledger.Request, head tlog.Tree) error {
