@@ -22,7 +22,8 @@ func (d Disk) Create(ctx context.Context, location string, write func(io.Writer)
 	if d.Private {
 		mode = 0o600
 	}
-	return place(ctx, location, mode, write, func(draft *os.File) error {
+	asCreated := func(*os.File) error { return nil }
+	return place(ctx, location, mode, write, asCreated, func(draft *os.File) error {
 		// Unlike a rename, a link fails if the name is taken.
 		if err := os.Link(draft.Name(), location); err != nil {
 			return err
@@ -47,10 +48,8 @@ func (d Disk) Replace(ctx context.Context, old blob.Object, write func(io.Writer
 			return blob.Object{}, pathless(err)
 		}
 	}
-	return place(ctx, old.Location, 0o600, write, func(draft *os.File) error {
-		if err := errors.Join(copyAttributes(draft, original, info), draft.Sync()); err != nil {
-			return err
-		}
+	likeOriginal := func(draft *os.File) error { return copyAttributes(draft, original, info) }
+	return place(ctx, old.Location, 0o600, write, likeOriginal, func(draft *os.File) error {
 		if err := checkUnchanged(old); err != nil {
 			return err
 		}

@@ -27,8 +27,9 @@ func temporaryFor(location string) string {
 
 var isTemporary = regexp.MustCompile(`^\.expunge-[0-9a-f]{24}\.tmp$`).MatchString
 
-// place writes a durable draft, and has publish give it its name. If that fails, the draft is removed.
-func place(ctx context.Context, location string, mode fs.FileMode, write func(io.Writer) error, publish func(draft *os.File) error) (blob.Object, error) {
+// place writes a draft, has finish set its attributes, makes it durable, and has publish give it its name.
+// If that fails, the draft is removed.
+func place(ctx context.Context, location string, mode fs.FileMode, write func(io.Writer) error, finish, publish func(draft *os.File) error) (blob.Object, error) {
 	draft, err := startDraft(ctx, temporaryFor(location), mode)
 	if err != nil {
 		return blob.Object{}, pathless(err)
@@ -36,7 +37,10 @@ func place(ctx context.Context, location string, mode fs.FileMode, write func(io
 	defer draft.Close()
 	w := newWriter(draft)
 	defer buffers.Put(w.buffer)
-	for _, step := range []func() error{func() error { return write(w) }, w.buffer.Flush, draft.Sync, ctx.Err, func() error { return publish(draft) }} {
+	steps := []func() error{
+		func() error { return write(w) }, w.buffer.Flush, func() error { return finish(draft) }, draft.Sync, ctx.Err, func() error { return publish(draft) },
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			_ = os.Remove(draft.Name()) // otherwise it is listed as a leftover
 			return blob.Object{}, pathless(err)

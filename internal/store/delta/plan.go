@@ -48,8 +48,12 @@ func (d *dataset) Plan(ctx context.Context, search store.Search) (*store.Plan, e
 	if plan.Retention, err = s.latest.Retention(); err != nil {
 		return nil, err
 	}
+	schema, err := s.latest.Metadata.Schema()
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range s.rewrites {
-		t := s.task(r)
+		t := s.task(r, schema)
 		if t.Updates != "" { // no search would find them in it, but it is no use once the log is cut
 			plan.Taint = append(plan.Taint, store.Taint{Ref: blob.Join(d.root, t.Updates), Subjects: r.file.taint})
 		}
@@ -88,8 +92,9 @@ func (s *survey) taints() (taints []store.Taint) {
 	return taints
 }
 
-func (s *survey) task(r rewrite) task {
-	t := task{Source: r.object, Add: r.file.action, Rows: r.rows, Deleted: r.Edit.Drop, Hidden: r.hidden, Update: r.Update, Traces: r.Edit.Traces, Metadata: s.latest.Metadata}
+func (s *survey) task(r rewrite, schema *txlog.Schema) task {
+	t := task{Source: r.object, Add: *r.file.action, Rows: r.rows, Deleted: r.Edit.Drop, Hidden: r.hidden, Update: r.Update, Traces: r.Edit.Traces}
+	t.Add.Stats, t.Measures = "", measuresLike(r.file.action, schema)
 	rel, _ := blob.Rel(s.root, r.object.Location)
 	folder, name := rel[:len(rel)-len(blob.Base(rel))], ourMark+uuid.NewString()+".parquet"
 	if r.rows > int64(len(t.Deleted)+len(t.Hidden)) {

@@ -18,8 +18,8 @@ import (
 // task copies one live file without some rows, or with some changed. It travels as JSON, which tells a row id of 0 from none.
 type task struct {
 	Source   blob.Object
-	Add      *txlog.File
-	Metadata *txlog.Metadata
+	Add      txlog.File // without its statistics
+	Measures txlog.Measures
 	Rows     int64
 	// Deleted are the rows that queries lose, and Hidden those that a deletion vector took already.
 	Deleted, Hidden []int64
@@ -49,7 +49,7 @@ func (d *dataset) Run(ctx context.Context, given store.Task) (store.Result, erro
 	if err := json.Unmarshal(given.Spec, &t); err != nil {
 		return nil, err
 	}
-	o := outcome{Old: t.Add, Deleted: int64(len(t.Deleted)), Updated: int64(len(t.Update.Rows()))}
+	o := outcome{Old: &t.Add, Deleted: int64(len(t.Deleted)), Updated: int64(len(t.Update.Rows()))}
 	o.Copied = t.Rows - int64(len(t.Hidden)) - o.Deleted - o.Updated
 	err := d.writeCopy(ctx, t, &o)
 	if err == nil {
@@ -100,19 +100,19 @@ func keepOr(otherwise func(row int64) int64) func(int64, *int64) int64 {
 	}
 }
 
-// stats covers the columns that the source's did. None of its values are kept: they may be the person's.
 func (d *dataset) stats(ctx context.Context, t task, object blob.Object) (string, error) {
-	schema, err := t.Metadata.Schema()
-	if err != nil {
-		return "", err
-	}
 	src, err := d.storage.Open(ctx, object)
 	if err != nil {
 		return "", err
 	}
 	defer src.Close()
-	old := txlog.ParseStats(t.Add.Stats)
-	return txlog.FooterStats(src, schema, func(c txlog.Column) (bounds, nulls bool) {
+	return txlog.FooterStats(src, t.Measures)
+}
+
+// measuresLike covers the columns that a file's statistics did. None of its values are kept: they may be the person's.
+func measuresLike(file *txlog.File, schema *txlog.Schema) txlog.Measures {
+	old := txlog.ParseStats(file.Stats)
+	return schema.Measure(func(c txlog.Column) (bounds, nulls bool) {
 		// A footer passes over NaN, which the log writes as text and takes for the greatest number.
 		_, isText := old.Max.Get(c.Physical).(string)
 		hasNaN := isText && (c.Type == "float" || c.Type == "double")

@@ -79,7 +79,7 @@ func (tx *transaction) remove(ctx context.Context, objects []blob.Object) error 
 	if err != nil {
 		return err
 	}
-	reach, err := tx.reader.Reach(ctx, v, v.Snapshots)
+	reach, err := (&table.Reader{Storage: tx.storage, BoundsOnly: true}).Reach(ctx, v, v.Snapshots)
 	if errors.Is(err, fs.ErrNotExist) || v.UUID != tx.uuid {
 		return store.ErrStale
 	} else if err != nil {

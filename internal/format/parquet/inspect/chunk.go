@@ -118,7 +118,11 @@ func (g *rowGroup) decode(ctx context.Context, c *column, v visitor) error {
 	tap := &pageTap{PageReader: pages, visitor: v, column: c}
 	reader := file.NewColumnReader(c.Column, tap, memory.DefaultAllocator, g.reader.BufferPool()) //nolint:staticcheck // nothing else shows pages and values in one read
 	defer reader.Close()
-	b := &batch{def: make([]int16, batchSize), rep: make([]int16, batchSize)}
+	size := int64(batchSize)
+	if c.MaxRepetitionLevel() == 0 {
+		size = min(size, g.rows)
+	}
+	b := &batch{def: make([]int16, size), rep: make([]int16, size)}
 	next := b.bind(reader)
 	for reader.HasNext() && ctx.Err() == nil {
 		entries, values, err := next()
@@ -143,24 +147,25 @@ func (g *rowGroup) decode(ctx context.Context, c *column, v visitor) error {
 
 // bind returns the function that fills the batch.
 func (b *batch) bind(reader file.ColumnChunkReader) (next func() (int64, int, error)) {
+	size := len(b.def)
 	switch r := reader.(type) {
 	case *file.Int64ColumnChunkReader:
-		b.ints = make([]int64, batchSize)
+		b.ints = make([]int64, size)
 		return bindTo(b, r, b.ints, arrow.GetBytes[int64])
 	case *file.Int32ColumnChunkReader:
-		return bindTo(b, r, make([]int32, batchSize), arrow.GetBytes[int32])
+		return bindTo(b, r, make([]int32, size), arrow.GetBytes[int32])
 	case *file.ByteArrayColumnChunkReader:
-		return bindTo(b, r, make([]parquet.ByteArray, batchSize), func(one []parquet.ByteArray) []byte { return one[0] })
+		return bindTo(b, r, make([]parquet.ByteArray, size), func(one []parquet.ByteArray) []byte { return one[0] })
 	case *file.FixedLenByteArrayColumnChunkReader:
-		return bindTo(b, r, make([]parquet.FixedLenByteArray, batchSize), func(one []parquet.FixedLenByteArray) []byte { return one[0] })
+		return bindTo(b, r, make([]parquet.FixedLenByteArray, size), func(one []parquet.FixedLenByteArray) []byte { return one[0] })
 	case *file.Float32ColumnChunkReader:
-		return bindTo(b, r, make([]float32, batchSize), arrow.GetBytes[float32])
+		return bindTo(b, r, make([]float32, size), arrow.GetBytes[float32])
 	case *file.Float64ColumnChunkReader:
-		return bindTo(b, r, make([]float64, batchSize), arrow.GetBytes[float64])
+		return bindTo(b, r, make([]float64, size), arrow.GetBytes[float64])
 	case *file.Int96ColumnChunkReader:
-		return bindTo(b, r, make([]parquet.Int96, batchSize), func(one []parquet.Int96) []byte { return one[0][:] })
+		return bindTo(b, r, make([]parquet.Int96, size), func(one []parquet.Int96) []byte { return one[0][:] })
 	default:
-		return bindTo(b, reader.(*file.BooleanColumnChunkReader), make([]bool, batchSize), func(one []bool) []byte { return booleans[one[0]] })
+		return bindTo(b, reader.(*file.BooleanColumnChunkReader), make([]bool, size), func(one []bool) []byte { return booleans[one[0]] })
 	}
 }
 
@@ -172,5 +177,5 @@ type typedReader[T any] interface {
 
 func bindTo[T any](b *batch, reader typedReader[T], values []T, bytesOf func(one []T) []byte) func() (int64, int, error) {
 	b.at = func(i int) []byte { return bytesOf(values[i : i+1]) }
-	return func() (int64, int, error) { return reader.ReadBatchInPage(batchSize, values, b.def, b.rep) }
+	return func() (int64, int, error) { return reader.ReadBatchInPage(int64(len(values)), values, b.def, b.rep) }
 }

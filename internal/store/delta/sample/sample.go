@@ -97,5 +97,5 @@ func (t Table[Row]) stats(ctx context.Context, object blob.Object, metadata *txl
 		return "", err
 	}
 	defer src.Close()
-	return txlog.FooterStats(src, schema, func(txlog.Column) (bounds, nulls bool) { return true, true })
+	return txlog.FooterStats(src, schema.Measure(func(txlog.Column) (bounds, nulls bool) { return true, true }))
 }

@@ -14,26 +14,50 @@ import (
 	"github.com/expunge-dev/expunge/internal/format"
 )
 
-// FooterStats works out a data file's statistics from its Parquet footer, for the columns that
-// wanted picks. A bound that the footer lacks is left out, which the protocol allows.
-func FooterStats(src format.Source, table *Schema, wanted func(Column) (bounds, nulls bool)) (string, error) {
+// Measures says which statistics a file is to have. It is all that a task knows of the schema, which may be large.
+type Measures struct {
+	ByID    bool
+	Columns []Measured
+}
+
+// Measured is a Column with statistics.
+type Measured struct {
+	Physical      []string
+	ID            int `json:",omitempty"`
+	Type          string
+	Bounds, Nulls bool
+}
+
+// Measure picks from the schema's columns those of which something is wanted.
+func (s *Schema) Measure(wanted func(Column) (bounds, nulls bool)) Measures {
+	m := Measures{ByID: s.ByID}
+	for _, c := range s.Columns() {
+		if bounds, nulls := wanted(c); (bounds || nulls) && !c.Partition {
+			m.Columns = append(m.Columns, Measured{c.Physical, c.ID, c.Type, bounds, nulls})
+		}
+	}
+	return m
+}
+
+// FooterStats works out a data file's statistics from its Parquet footer. A bound that the footer
+// lacks is left out, which the protocol allows.
+func FooterStats(src format.Source, wanted Measures) (string, error) {
 	reader, err := file.NewParquetReader(io.NewSectionReader(src, 0, src.Size()))
 	if err != nil {
 		return "", err
 	}
 	footer := reader.MetaData()
 	stats := Stats{NumRecords: reader.NumRows(), Min: Tree{}, Max: Tree{}, Nulls: Tree{}}
-	for _, column := range table.Columns() {
-		bounds, nulls := wanted(column)
-		leaf := findLeaf(footer.Schema, column, table.ByID)
-		if leaf < 0 || column.Partition {
+	for _, column := range wanted.Columns {
+		leaf := findLeaf(footer.Schema, column, wanted.ByID)
+		if leaf < 0 {
 			continue
 		}
 		whole := summarize(footer, leaf, column.Type)
-		if nulls && whole.nulls >= 0 {
+		if column.Nulls && whole.nulls >= 0 {
 			stats.Nulls.Set(column.Physical, whole.nulls)
 		}
-		if bounds && whole.bounded && whole.min != nil {
+		if column.Bounds && whole.bounded && whole.min != nil {
 			if low, high := whole.min.spell(false), whole.max.spell(true); low != nil && high != nil {
 				stats.Min.Set(column.Physical, low)
 				stats.Max.Set(column.Physical, high)
@@ -44,7 +68,7 @@ func FooterStats(src format.Source, table *Schema, wanted func(Column) (bounds, 
 	return string(text), err
 }
 
-func findLeaf(file *schema.Schema, column Column, byID bool) int {
+func findLeaf(file *schema.Schema, column Measured, byID bool) int {
 	for i := range file.NumColumns() {
 		leaf := file.Column(i)
 		same := byID && int(leaf.SchemaNode().FieldID()) == column.ID || !byID && slices.EqualFunc(leaf.ColumnPath(), column.Physical, strings.EqualFold)
