@@ -11,6 +11,7 @@
     clustered  the lake's rows sorted by person, in 80 files
 
 Each table is generated once under --work. After each erasure, every row is accounted for.
+It prints a Markdown table.
 """
 
 import argparse
@@ -33,7 +34,6 @@ from bench import (
     TABLES,
     catalog,
     choose,
-    data_bytes,
     data_files,
     events,
     measure_product,
@@ -108,48 +108,65 @@ def build(form: str, shape: Shape, lake: Path) -> np.ndarray:
     return owners
 
 
-def stamps(root: Path) -> dict[str, tuple[int, int]]:
+Stamps = set[tuple[str, int, int]]
+
+
+def stamps(root: Path) -> Stamps:
     paths = (os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names)
-    return {path.removeprefix(f"{root}/"): ((info := os.stat(path)).st_size, info.st_mtime_ns) for path in paths}
+    return {(path.removeprefix(f"{root}/"), (info := os.stat(path)).st_size, info.st_mtime_ns) for path in paths}
 
 
-def files_of(lake: Path) -> set[tuple[Path, int]]:
-    return {(path, path.stat().st_mtime_ns) for path in data_files(lake)}
+def data_among(files: Stamps) -> dict[str, int]:
+    return {name: size for name, size, _ in files if name.endswith(".parquet") and "_delta_log" not in name}
 
 
-def restore(master: Path, lake: Path) -> None:
+def restore(master: Path, lake: Path) -> Stamps:
     """Copy only what an earlier run changed."""
     shutil.rmtree(lake / ".expunge", ignore_errors=True)
-    wanted, found = stamps(master).items(), stamps(lake).items()
-    for name, _ in found - wanted:
+    wanted, found = stamps(master), stamps(lake)
+    for name, *_ in found - wanted:
         (lake / name).unlink()
-    for name, _ in wanted - found:
+    for name, *_ in wanted - found:
         (lake / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(master / name, lake / name)
+    return wanted
 
 
-def live_files(form: str, lake: Path) -> list[Path]:
-    if form == "parquet":
-        return data_files(lake)
+def load_into_cache(lake: Path, files: Stamps) -> None:
+    with open(os.devnull, "wb") as nowhere:
+        for name, *_ in sorted(files):
+            with open(lake / name, "rb") as file:
+                shutil.copyfileobj(file, nowhere)
+
+
+def table_files(form: str, lake: Path) -> set[str]:
     if form == "delta":
         uris = DeltaTable(lake / "events").file_uris()
     else:
         uris = [task.file.file_path for task in catalog(lake).load_table("web.events").scan().plan_files()]
-    return sorted(Path(uri.removeprefix("file://")) for uri in uris)
+    return {uri.removeprefix("file://").removeprefix(f"{lake}/") for uri in uris}
 
 
-def check(form: str, lake: Path, owners: np.ndarray, ids: list[int]) -> None:
-    files = live_files(form, lake)
-    if files != data_files(lake):
+def check(form: str, shape: Shape, lake: Path, before: Stamps, owners: np.ndarray, ids: list[int]) -> int:
+    """Require that the files which held the people, and no others, were replaced by their other rows. Return how many."""
+    after = stamps(lake)
+    if form != "parquet" and table_files(form, lake) != set(data_among(after)):
         sys.exit(f"the {form} table's files are not the files in its folder")
+    theirs = np.isin(owners, np.array(ids) - FIRST_ID)
+    holding = np.unique(np.flatnonzero(theirs) // shape.rows_per_file)
+    if sorted(int(name.removesuffix(".parquet").rpartition("-")[2]) for name in data_among(before - after)) != holding.tolist():
+        sys.exit(f"the files of the {form} table that changed are not those that held the people")
     seen, rows = np.zeros(len(owners), bool), 0
-    for batch in ds.dataset(files).to_batches(columns=["event_id", "user_id"]):
+    for batch in ds.dataset([lake / name for name in data_among(after - before)]).to_batches(columns=["event_id", "user_id"]):
         event = batch["event_id"].to_numpy()
         if not np.array_equal(owners[event], batch["user_id"].to_numpy() - FIRST_ID):
             sys.exit(f"a row of the {form} table has changed hands")
         seen[event], rows = True, rows + len(event)
-    if rows != seen.sum() or not np.array_equal(seen, ~np.isin(owners, np.array(ids) - FIRST_ID)):
+    expected = np.zeros(len(owners), bool)
+    expected.reshape(-1, shape.rows_per_file)[holding] = True
+    if rows != seen.sum() or not np.array_equal(seen, expected & ~theirs):
         sys.exit(f"the {form} table has the wrong rows")
+    return len(holding)
 
 
 def prepare(form: str, shape: Shape, work: Path) -> tuple[Path, Path, np.ndarray]:
@@ -163,6 +180,21 @@ def prepare(form: str, shape: Shape, work: Path) -> tuple[Path, Path, np.ndarray
     return lake, master, np.load(owners, mmap_mode="r")
 
 
+def measure(binary: str, work: Path, name: str, shape: Shape, form: str, people: int) -> dict[str, str]:
+    lake, master, owners = prepare(form, shape, work)
+    before, ids = restore(master, lake), choose(people, shape.population)
+    write_people(lake, ids)
+    os.sync()
+    load_into_cache(lake, before)
+    cost = measure_product(binary, form, lake, *(["--force"] if shape.batch else []))
+    rewritten, sizes = check(form, shape, lake, before, owners, ids), data_among(before).values()
+    return {
+        "Shape": name, "Table": TABLES[form], "Data": f"{sum(sizes) / 1e6:,.0f} MB", "People": f"{people:,}",
+        "Files rewritten": f"{rewritten:,} of {len(sizes):,}",
+        "Time": f"{cost.seconds:.1f} s", "Processor time": f"{cost.cpu_seconds:.1f} s", "Peak memory": f"{cost.peak_megabytes:,.0f} MB",
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--expunge", type=os.path.abspath, required=True)
@@ -174,22 +206,10 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.shape) - set(SHAPES):
         parser.error(f"there is no shape {min(unknown)}; choose from {', '.join(SHAPES)}")
-    first = True
-    for name in args.shape:
-        shape = SHAPES[name].tenth() if args.tenth else SHAPES[name]
-        for form in args.format.split(","):
-            lake, master, owners = prepare(form, shape, args.work)
-            table = {"Shape": name, "Table": TABLES[form], "Files": f"{len(data_files(master)):,}", "Data": f"{data_bytes(master) / 1e6:,.0f} MB"}
-            for people in [shape.batch] if shape.batch else args.people:
-                restore(master, lake)
-                write_people(lake, ids := choose(people, shape.population))
-                os.sync()
-                before = files_of(lake)
-                cost = measure_product(args.expunge, form, lake, *(["--force"] if shape.batch else []))
-                check(form, lake, owners, ids)
-                cells = {"People": f"{people:,}", "Files rewritten": f"{len(before - files_of(lake)):,}", "Time": f"{cost.seconds:.2f} s"}
-                print_row(table | cells | {"Processor time": f"{cost.cpu_seconds:.2f} s", "Peak memory": f"{cost.peak_megabytes:,.0f} MB"}, first)
-                first = False
+    runs = ((name, SHAPES[name].tenth() if args.tenth else SHAPES[name], form) for name in args.shape for form in args.format.split(","))
+    erasures = ((*run, people) for run in runs for people in ([run[1].batch] if run[1].batch else args.people))
+    for row, erasure in enumerate(erasures):
+        print_row(measure(args.expunge, args.work, *erasure), first=row == 0)
 
 
 if __name__ == "__main__":
