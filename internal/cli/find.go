@@ -117,6 +117,8 @@ func (p *page) findings(d *engine.DatasetReport, read string, lingering []string
 		verdict = "found"
 	} else if slices.Contains(lingering, d.Name) {
 		verdict = "found only in what has yet to expire"
+	} else if len(d.Obstacles) > 0 {
+		verdict = "not ruled out"
 	}
 	p.line("%s: %s; read %s", d.Name, verdict, read)
 	for _, hit := range d.Hits[:min(len(d.Hits), shownHits)] {

@@ -197,5 +197,5 @@ func scalar(value any) string {
 // comment keeps text on its line.
 func comment(text string) string {
 	quoted := strconv.QuoteToGraphic(text)
-	return quoted[1 : len(quoted)-1]
+	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
 }

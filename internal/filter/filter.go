@@ -92,7 +92,7 @@ func (r *run) filter(ctx context.Context) error {
 	if r.In != "" {
 		src, err := r.Storage.Open(ctx, blob.Object{Location: r.In})
 		if err != nil {
-			return fmt.Errorf("cannot read the input: %w", err)
+			return fmt.Errorf("cannot read the input: %w; name one file, and not a folder or a pattern", err)
 		}
 		defer src.Close()
 		return r.filterFile(ctx, src)

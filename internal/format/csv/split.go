@@ -96,7 +96,7 @@ func (s *splitter) split(raw []byte) (_ []byte, err error) {
 				return nil, err
 			}
 			if end = len(trimEnding(raw)); at < end && raw[at] != s.delimiter {
-				return nil, format.Unreadablef(`write the file with each quote inside a field doubled ("") and not escaped (\")`, "line %d has text after a closing quote", s.reader.Number)
+				return nil, format.Unreadablef(`write the file with each quote inside a field doubled ("") and not escaped (\"); in Spark, set the option escape to "`, "line %d has text after a closing quote", s.reader.Number)
 			}
 		}
 		for ; at < end && raw[at] != s.delimiter; at++ {
