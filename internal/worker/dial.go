@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
@@ -16,8 +17,12 @@ import (
 	"github.com/expunge-dev/expunge/internal/store"
 )
 
+// answerWithin allows for a busy machine. An address at which nothing listens fails at once.
+const answerWithin = 30 * time.Second
+
 func dial(ctx context.Context, settings *datamap.Temporal, identity string, handler slog.Handler) (c client.Client, err error) {
 	options := client.Options{HostPort: settings.Address, Namespace: settings.Namespace, Identity: identity, Logger: log.NewStructuredLogger(slog.New(warnings{handler}))}
+	options.ConnectionOptions.GetSystemInfoTimeout = answerWithin
 	if settings.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(settings.APIKey)
 	}

@@ -137,7 +137,7 @@ func (d *dispatch) send(ctx context.Context, j *job) error {
 	if err == nil && answer.Verdict != ran {
 		return d.refusal(ctx, j, answer)
 	}
-	return d.collect(ctx, j, fmt.Errorf("the workers did not finish it in %d attempts; their logs may say why", maxAttempts))
+	return d.collect(ctx, j, fmt.Errorf("the workers did not finish it, in up to %d attempts; their logs may say why", maxAttempts))
 }
 
 func (d *dispatch) record(ctx context.Context, j *job) error {

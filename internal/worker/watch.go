@@ -15,7 +15,6 @@ import (
 const (
 	watchEvery = 500 * time.Millisecond
 	tellAfter  = 3 * time.Second
-	askWithin  = 10 * time.Second
 )
 
 // watch returns when the work should stop: it is no longer wanted, or nobody is doing it.
@@ -57,7 +56,7 @@ func (d *dispatch) watch(ctx context.Context) error {
 
 // anyRunning reports whether some worker has one of the jobs, and has not missed its heartbeat.
 func (d *dispatch) anyRunning(ctx context.Context, jobs []*job) (running bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, askWithin)
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	for _, j := range jobs {
 		description, fault := d.temporal.DescribeWorkflowExecution(ctx, j.id, "")

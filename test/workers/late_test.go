@@ -70,6 +70,44 @@ func lateWrite(w *world) {
 	}
 }
 
+// lateReplacement has a frozen worker's copy of a file arrive when its owner has added a row.
+func lateReplacement(w *world) {
+	w.addCSV(1)
+	s := w.snare(http.MethodPut, ".csv")
+	frozen := w.startWorker("", s.intercept)
+	batch := w.start(erase, nil)
+	w.await("the copy is on its way", s.caught.Load)
+	check(w, frozen.Process.Signal(syscall.SIGSTOP))
+	w.awaitSaid(w.startWorker("", nil), "rewritten=1")
+	w.putCSV(0, csvAfter+"3\n")
+	s.free()
+	w.await("it has arrived", s.delivered.Load)
+	check(w, frozen.Process.Signal(syscall.SIGCONT))
+	w.finish(batch, 0, "1 row removed")
+	w.wantCSV(csvAfter + "3\n")
+	w.wantNothingLeftOver()
+}
+
+// cutOff ends the connection by which a worker is known to be alive.
+func cutOff(w *world) {
+	w.addCSV(1)
+	s := w.snare(http.MethodGet, ".csv")
+	worker := w.startWorker("", s.intercept)
+	var connection int
+	check(w, w.ledger.QueryRow("SELECT DISTINCT pid FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()").Scan(&connection))
+	batch := w.start(erase, nil)
+	w.await("the worker is in mid-file", s.caught.Load)
+	_, err := w.ledger.Exec("SELECT pg_terminate_backend($1, 60000)", connection)
+	check(w, err)
+	s.free()
+	w.finish(worker, 1, "the connection to the ledger was lost")
+	w.wantCSV(csvBefore)
+	w.startWorker("", nil)
+	w.finish(batch, 0)
+	w.wantCSV(csvAfter)
+	w.wantNothingLeftOver()
+}
+
 func canceledAfterAKill(w *world) {
 	w.addCSV(1)
 	s := w.snare(http.MethodGet, ".csv")

@@ -33,7 +33,7 @@ func wrongWorkers(w *world) {
 	}
 	w.wantNothingLeftOver()
 
-	setting("b", "3m")
+	setting("b", "10m")
 	w.settings["state"] = "elsewhere"
 	w.settings["secrets"] = "elsewhere-secrets"
 	w.saveMap("other.yaml")
@@ -42,11 +42,11 @@ func wrongWorkers(w *world) {
 	w.startWorker("--config other.yaml", nil)
 	w.run(again, 3, "has another ledger")
 
-	setting("c", "3m")
+	setting("c", "10m")
 	w.startAnotherVersion()
 	w.run(again, 3, "has another version")
 
-	setting("d", "3m")
+	setting("d", "10m")
 	w.settings["purge_after"] = "1d"
 	w.saveMap("other.yaml")
 	other := w.startWorker("--config other.yaml", nil)

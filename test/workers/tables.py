@@ -48,8 +48,10 @@ def part(number: int, size: int, person: int) -> pa.Table:
 
 
 def digest(rows: pa.Table) -> str:
-    ordered = rows.sort_by("n")
-    return f"{rows.num_rows} rows, " + hashlib.sha256(repr([ordered[name].to_pylist() for name in ("n", "user_id", "part", "noise")]).encode()).hexdigest()
+    total = hashlib.sha256()
+    for row in rows.sort_by("n").to_pylist():
+        total.update(f"{row['n']} {row['user_id']} {row['part']} ".encode() + row["noise"])
+    return f"{rows.num_rows} rows, {total.hexdigest()}"
 
 
 def write(sort: str, root: str, work: str, sizes: list[int], person: int) -> str:

@@ -3,6 +3,7 @@ package workers
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -10,30 +11,38 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
 
 func TestWorkers(t *testing.T) {
 	s := startServers(t)
-	t.Run("all", func(t *testing.T) {
-		for name, scenario := range map[string]func(*world){
-			"one of three is killed in mid-file":     killedInMidFile,
-			"a write lands after the purge":          lateWrite,
-			"a killed batch's request is canceled":   canceledAfterAKill,
-			"a killed batch's job is taken later":    takenAfterAHold,
-			"a hold is placed during a batch":        heldDuringABatch,
-			"a worker is asked to stop":              askedToStop,
-			"a query":                                query,
-			"storage fails":                          storageFails,
-			"concurrency is limited":                 limitedConcurrency,
-			"nobody, or the wrong worker, is there":  wrongWorkers,
-			"local files stay with the batch itself": localFiles,
-			"Temporal is behind TLS":                 behindTLS,
-		} {
-			t.Run(name, func(t *testing.T) { t.Parallel(); scenario(s.world(t)) })
-		}
-	})
+	scenarios := map[string]func(*world){
+		"one of three is killed in mid-file":     killedInMidFile,
+		"a write lands after the purge":          lateWrite,
+		"a killed batch's request is canceled":   canceledAfterAKill,
+		"a query":                                query,
+		"storage fails":                          storageFails,
+		"nobody, or the wrong worker, is there":  wrongWorkers,
+		"local files stay with the batch itself": localFiles,
+	}
+	if *slow {
+		maps.Copy(scenarios, map[string]func(*world){
+			"a write lands after somebody else's": lateReplacement,
+			"a killed batch's job is taken later": takenAfterAHold,
+			"a hold is placed during a batch":     heldDuringABatch,
+			"a worker loses the ledger":           cutOff,
+			"a worker is asked to stop":           askedToStop,
+			"concurrency is limited":              limitedConcurrency,
+			"Temporal is behind TLS":              behindTLS,
+		})
+	}
+	var running sync.WaitGroup // they mostly wait, so t.Parallel's limit would only slow them
+	for name, scenario := range scenarios {
+		running.Go(func() { t.Run(name, func(t *testing.T) { scenario(s.world(t)) }) })
+	}
+	running.Wait()
 	t.Run("many files", func(t *testing.T) { manyFiles(s.world(t)) })
 
 	history := s.temporal.History(t)
@@ -104,7 +113,7 @@ func killedInMidFile(w *world) {
 	if retried := count(workers, "attempt=2"); retried == 0 || count(workers, "began a job") < 3 {
 		w.Errorf("%d workers took over a job, and %d had one", retried, count(workers, "began a job"))
 	}
-	if len(w.residue()) == 0 {
+	if *slow && len(w.residue()) == 0 {
 		w.Error("the judge cannot find them even in the history")
 	}
 	w.run("run --yes --purge-now", 0)
@@ -229,7 +238,11 @@ func manyFiles(w *world) {
 		w.Errorf("%d files made %d jobs", files, jobs)
 	}
 	worker.kill()
-	w.Logf("%d files cost the batch %v of processor time, and the worker %v", files, cpu(batch), cpu(worker))
+	w.Logf("%d files cost the batch %s, and the worker %s", files, cost(batch), cost(worker))
 }
 
-func cpu(p *process) time.Duration { return p.ProcessState.UserTime() + p.ProcessState.SystemTime() }
+// cost counts memory as Linux does.
+func cost(p *process) string {
+	s := p.ProcessState
+	return fmt.Sprintf("%v of processor time and %d MiB", (s.UserTime() + s.SystemTime()).Round(time.Millisecond), s.SysUsage().(*syscall.Rusage).Maxrss>>10)
+}

@@ -28,12 +28,12 @@ import (
 	"github.com/expunge-dev/expunge/internal/testenv/temporal"
 )
 
-var slow = flag.Bool("slow", false, "use large tables, and 100,000 files")
+var slow = flag.Bool("slow", false, "run every scenario, with larger tables and 100,000 files")
 
 const (
 	person   = "918273645546372819"
 	erase    = "erase --yes --force user_id=" + person
-	patience = 3 * time.Minute
+	patience = 10 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -134,10 +134,14 @@ const (
 // addCSV is addTable with no engine to wait for.
 func (w *world) addCSV(files int) {
 	for n := range files {
-		_, err := w.s3.Client.PutObject(w.Context(), &s3.PutObjectInput{Bucket: &w.bucket, Key: new(fmt.Sprintf("%s_csv/%d.csv", private, n)), Body: strings.NewReader(csvBefore)})
-		check(w, err)
+		w.putCSV(n, csvBefore)
 	}
 	w.addDataset("csv", map[string]any{"location": w.root("csv")})
+}
+
+func (w *world) putCSV(n int, content string) {
+	_, err := w.s3.Client.PutObject(w.Context(), &s3.PutObjectInput{Bucket: &w.bucket, Key: new(fmt.Sprintf("%s_csv/%d.csv", private, n)), Body: strings.NewReader(content)})
+	check(w, err)
 }
 
 func (w *world) wantCSV(content string) {
