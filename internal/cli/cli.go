@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -91,9 +90,7 @@ Exit codes: 0 done; 1 error; 2 wrong usage or configuration; 3 the request is st
 			return a.chooseServer(command)
 		},
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
-	}
+	root.Version = build()
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.config, "config", "c", datamap.FileName, "the map")
 	flags.StringVar(&a.server, "server", "", "have the server at this `URL` do it, with the token in $EXPUNGE_TOKEN (default $EXPUNGE_SERVER)")

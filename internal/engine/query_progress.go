@@ -164,7 +164,7 @@ func (qp *queryProgress) ran(ctx context.Context, task store.Task) {
 func (qp *queryProgress) failed(task store.Task, err error) {
 	qp.mutex.Lock()
 	defer qp.mutex.Unlock()
-	if inPlace(task) && !errors.Is(err, store.ErrStale) && store.ObstacleFrom("", err).Failed {
+	if inPlace(task) && (errors.Is(err, ErrStaleOnRetry) || !errors.Is(err, store.ErrStale) && store.ObstacleFrom("", err).Failed) {
 		qp.doubtful = append(qp.doubtful, task)
 	}
 }

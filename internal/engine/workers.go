@@ -36,6 +36,9 @@ type Assignment struct {
 // WorkersStopWithin is how long a worker is given to see that its job is no longer wanted.
 const WorkersStopWithin = 10 * time.Second
 
+// ErrStaleOnRetry is store.ErrStale where an attempt that was never heard from may have made the change.
+var ErrStaleOnRetry = fmt.Errorf("%w", store.ErrStale)
+
 // undispatched is the error of each task that a Dispatch left undone. It is no fault of the file's.
 type undispatched struct{ error }
 

@@ -155,7 +155,7 @@ func (a *attempt) runTasks(ctx context.Context, job *ledger.Job, earlier map[int
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		outcome, err := outcomeOf(result, err)
+		outcome, err := outcomeOf(result, err, activity.GetInfo(ctx).Attempt > 1)
 		if err == nil {
 			err = a.Ledger.Update(context.WithoutCancel(ctx), func(tx *ledger.Tx) error { return tx.SaveOutcome(a.id, i, outcome) })
 		}

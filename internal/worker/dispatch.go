@@ -214,16 +214,19 @@ func (d *dispatch) collect(ctx context.Context, j *job, missing error) error {
 
 // recall stops the jobs that are still out, collects what they have done, and leaves none in the ledger.
 func (d *dispatch) recall(ctx context.Context) (err error) {
+	var missing error
 	if len(d.out) > 0 {
 		err = d.Ledger.Update(ctx, func(tx *ledger.Tx) error { return tx.WithdrawJobs(d.Dataset.Name) })
-		_, _, fault := d.Ledger.AwaitClaims(ctx, d.Dataset.Name, engine.WorkersStopWithin)
-		err = cmp.Or(err, fault)
+		living, dead, fault := d.Ledger.AwaitClaims(ctx, d.Dataset.Name, engine.WorkersStopWithin)
+		if err = cmp.Or(err, fault); len(living)+len(dead) > 0 {
+			missing = errors.New("a worker that may have had it has not been heard from")
+		}
 	}
 	briefly, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	for _, j := range slices.Clone(d.out) {
 		_ = d.temporal.TerminateWorkflow(briefly, j.id, "", "withdrawn") // or else a worker will find that it is
-		err = cmp.Or(err, d.collect(ctx, j, nil))
+		err = cmp.Or(err, d.collect(ctx, j, missing))
 	}
 	return cmp.Or(err, d.Ledger.Update(ctx, (*ledger.Tx).DropJobs))
 }

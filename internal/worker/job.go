@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/ledger"
 	"github.com/expunge-dev/expunge/internal/store"
 )
@@ -80,15 +81,15 @@ func (w work) spec() store.Spec {
 
 // failure keeps as much of an error as the engine tells apart.
 type failure struct {
-	Stale    bool
-	Obstacle store.Obstacle
+	Stale, Retry bool
+	Obstacle     store.Obstacle
 }
 
-func outcomeOf(result store.Result, err error) (ledger.Outcome, error) {
+func outcomeOf(result store.Result, err error, retry bool) (ledger.Outcome, error) {
 	if err == nil {
 		return ledger.Outcome{Finality: ledger.Succeeded, Detail: result}, nil
 	}
-	f, o := failure{errors.Is(err, store.ErrStale), store.ObstacleFrom("", err)}, ledger.Outcome{Finality: ledger.WillNotPass}
+	f, o := failure{errors.Is(err, store.ErrStale), retry, store.ObstacleFrom("", err)}, ledger.Outcome{Finality: ledger.WillNotPass}
 	if f.Obstacle.Failed && !f.Stale {
 		o.Finality = ledger.MayPass
 	}
@@ -103,6 +104,8 @@ func resultOf(o ledger.Outcome) (store.Result, error) {
 	switch f, err := store.Unpack[failure](o.Detail); {
 	case err != nil:
 		return nil, err
+	case f.Stale && f.Retry:
+		return nil, engine.ErrStaleOnRetry
 	case f.Stale:
 		return nil, store.ErrStale
 	default:

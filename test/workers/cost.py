@@ -26,7 +26,7 @@ sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("judge", 
 import bench
 from servers import SeaweedFS, seaweedfs
 
-LARGE_FILES, SMALL_FILES = 4, 2000
+LARGE_FILES, SMALL_FILES = 4, 640
 Process = subprocess.Popen[bytes]
 
 

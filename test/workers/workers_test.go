@@ -67,7 +67,7 @@ const multipart = 9 << 20
 func killedInMidFile(w *world) {
 	sorts, sizes := []string{"delta", "files", "iceberg"}, []int{multipart, 5000, 5000, 5000}
 	if *slow {
-		sizes = slices.Repeat([]int{3 * multipart, 1 << 20}, 12)
+		sizes = slices.Repeat([]int{2 * multipart, 1 << 20, 100_000, 100_000, 5000, 5000, 5000, 5000}, 3)
 	}
 	for _, sort := range sorts {
 		w.addTable(sort, sizes...)
@@ -139,13 +139,25 @@ func count(processes []*process, text string) (n int) {
 	return n
 }
 
+// query loses a worker that has replaced a file and not said so, and still counts every row.
 func query(w *world) {
 	w.addCSV(3)
-	worker := w.startWorker("", nil)
+	first := w.startWorker("", func(p *process, reply http.ResponseWriter, request *http.Request, s3 http.Handler) {
+		if request.Method == http.MethodPut {
+			defer func() { _ = p.Process.Kill() }()
+			reply = unheard{}
+		}
+		s3.ServeHTTP(reply, request)
+	})
 	w.run("query create "+private+"_csv --yes --force --where user_id=="+person, 0)
-	w.run("run --now --force", 0)
-	w.run("query list --json", 0, `"rows_removed": 3`)
-	w.awaitSaid(worker, "rewritten=1")
+	batch := w.start("run --now --force", nil)
+	w.finish(first, -1)
+	second := w.startWorker("", nil)
+	w.finish(batch, 0)
+	if listed := w.run("query list --json", 0); strings.Count(listed, `"rows_removed": 3`) != 2 {
+		w.Error("the query and its batch have not both counted 3 rows")
+	}
+	w.awaitSaid(second, "failed=1")
 	w.wantCSV(csvAfter)
 	w.wantNothingLeftOver()
 }
