@@ -2,12 +2,14 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 
 	"github.com/expunge-dev/expunge/internal/store"
 )
@@ -65,7 +67,7 @@ func (d *dispatch) anyRunning(ctx context.Context, jobs []*job) (running bool, e
 				return true, nil
 			}
 		}
-		if fault != nil {
+		if _, unstarted := errors.AsType[*serviceerror.NotFound](fault); fault != nil && !unstarted {
 			err = fault
 		}
 	}
