@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -90,8 +91,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	return nil
 }
 
-// errAgain is the only error that Temporal ever gets from an activity.
-var errAgain = errors.New("the job is unfinished")
+// errAgain is the only error that Temporal ever gets from an activity. Being benign, it is not logged twice.
+var errAgain = temporal.NewApplicationErrorWithOptions("the job is unfinished", "", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 
 // rewrite is the activity.
 func (w *Worker) rewrite(ctx context.Context, job string) (answer reply, err error) {

@@ -27,6 +27,7 @@ import bench
 from servers import SeaweedFS, seaweedfs
 
 LARGE_FILES, SMALL_FILES = 4, 640
+ERASE = ["erase", "--from", "people.csv", "--purge-now", "--yes", "--force"]
 Process = subprocess.Popen[bytes]
 
 
@@ -72,7 +73,7 @@ def measure(binary: str, s3: SeaweedFS, server: Process, address: str, name: str
         Path(work, "expunge.yaml").write_text(json.dumps(settings))
         Path(work, "people.csv").write_text("user_id\n" + "".join(f"{person}\n" for person in people))
         before = spent(server)[0]
-        with running([binary, "worker"], work, env) as worker, running([*bench.erase(binary), "--force"], work, env) as batch:
+        with running([binary, "worker"], work, env) as worker, running([binary, *ERASE], work, env) as batch:
             ended = os.waitid(os.P_PID, batch.pid, os.WEXITED | os.WNOWAIT)  # so that /proc still has it
             assert ended and ended.si_status == 0, "the erasure failed"
             costs = [f"{who} {seconds:.2f} s, read {read / 1e6:.1f} MB" for who, (seconds, read) in (("batch", spent(batch)), ("worker", spent(worker)))]

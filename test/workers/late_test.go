@@ -155,7 +155,7 @@ func heldDuringABatch(w *world) {
 }
 
 func askedToStop(w *world) {
-	w.temporalSettings["heartbeat_timeout"] = "1h" // so only the worker's word can hand its job on
+	w.temporalSettings["heartbeat_timeout"] = "30s"
 	w.addCSV(1)
 	s := w.snare(http.MethodGet, ".csv")
 	first := w.startWorker("", s.intercept)
@@ -165,6 +165,10 @@ func askedToStop(w *world) {
 	w.finish(first, 0)
 	if w.rowsOf("claims") > 0 {
 		w.Error("it left its claim")
+	}
+	job, err := w.temporal.Client.DescribeWorkflowExecution(w.Context(), regexp.MustCompile(`job_\w+`).FindString(first.said()), "")
+	if check(w, err); len(job.PendingActivities) != 1 || job.PendingActivities[0].LastFailure.GetMessage() != "the job is unfinished" {
+		w.Errorf("it did not hand its job back: %v", job.PendingActivities)
 	}
 	w.startWorker("", nil)
 	w.finish(batch, 0)
