@@ -18,6 +18,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,14 +27,15 @@ sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("judge", 
 import bench
 from servers import SeaweedFS, seaweedfs
 
-LARGE_FILES, SMALL_FILES = 4, 640
+LARGE_FILES, SMALL_FILES = 4, 256
 ERASE = ["erase", "--from", "people.csv", "--purge-now", "--yes", "--force"]
 Process = subprocess.Popen[bytes]
 
 
 @contextmanager
 def running(command: list[str], work: str, env: dict[str, str]) -> Iterator[Process]:
-    process = subprocess.Popen(command, cwd=work, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with Path(work, "log").open("ab") as log:
+        process = subprocess.Popen(command, cwd=work, env=env, stdout=log, stderr=log)
     try:
         yield process
     finally:
@@ -42,7 +44,7 @@ def running(command: list[str], work: str, env: dict[str, str]) -> Iterator[Proc
 
 
 @contextmanager
-def temporal() -> Iterator[tuple[Process, str]]:
+def temporal() -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     flags = f"server start-dev --ip 127.0.0.1 --port {port} --headless --dynamic-config-value frontend.enableServerVersionCheck=false"
@@ -50,16 +52,27 @@ def temporal() -> Iterator[tuple[Process, str]]:
         health = ["temporal", "operator", "cluster", "health", "--address", f"127.0.0.1:{port}"]
         while server.poll() is None and subprocess.run(health, capture_output=True, check=False).returncode:
             time.sleep(1)
-        yield server, f"127.0.0.1:{port}"
+        yield f"127.0.0.1:{port}"
 
 
-def spent(process: Process) -> tuple[float, int]:
-    """Seconds of processor time, and bytes read, sockets included."""
+class Cost(NamedTuple):
+    seconds: float  # of processor time
+    read: int  # bytes, from sockets too
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, read {self.read / 1e6:.1f} MB"
+
+
+NOTHING = Cost(0, 0)
+
+
+def spent(process: Process, before: Cost = NOTHING) -> Cost:
     stat = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK"), int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
+    read = int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
+    return Cost((int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK") - before.seconds, read - before.read)
 
 
-def measure(binary: str, s3: SeaweedFS, server: Process, address: str, name: str, files: list[bytes], people: list[int]) -> None:
+def measure(binary: str, s3: SeaweedFS, address: str, name: str, files: list[bytes], people: list[int]) -> None:
     bucket, client, env = s3.bucket(), s3.client(), os.environ | s3.env
     for number, content in enumerate(files):
         client.put_object(Bucket=bucket, Key=f"events/{number}.parquet", Body=content)
@@ -72,14 +85,17 @@ def measure(binary: str, s3: SeaweedFS, server: Process, address: str, name: str
     with tempfile.TemporaryDirectory() as work:
         Path(work, "expunge.yaml").write_text(json.dumps(settings))
         Path(work, "people.csv").write_text("user_id\n" + "".join(f"{person}\n" for person in people))
-        before = spent(server)[0]
-        with running([binary, "worker"], work, env) as worker, running([binary, *ERASE], work, env) as batch:
-            ended = os.waitid(os.P_PID, batch.pid, os.WEXITED | os.WNOWAIT)  # so that /proc still has it
-            assert ended and ended.si_status == 0, "the erasure failed"
-            costs = [f"{who} {seconds:.2f} s, read {read / 1e6:.1f} MB" for who, (seconds, read) in (("batch", spent(batch)), ("worker", spent(worker)))]
+        with running([binary, "worker"], work, env) as worker:
+            while worker.poll() is None and "waiting for jobs" not in Path(work, "log").read_text():
+                time.sleep(0.1)
+            start = spent(worker)  # it has read all of its own program, for Temporal's checksum
+            with running([binary, *ERASE], work, env) as batch:
+                ended = os.waitid(os.P_PID, batch.pid, os.WEXITED | os.WNOWAIT)  # so that /proc still has it
+                assert ended and ended.si_status == 0, Path(work, "log").read_text()
+                costs = f"the batch {spent(batch)}; the worker {spent(worker, start)}"
     stored = (client.get_object(Bucket=bucket, Key=f"events/{number}.parquet")["Body"].read() for number in range(len(files)))
     assert all(now != was for now, was in zip(stored, files, strict=True)), "a file was not rewritten"
-    print(f"{name}: {len(files)} files, {sum(map(len, files)) / 1e6:.1f} MB; {'; '.join(costs)}; Temporal {spent(server)[0] - before:.2f} s", flush=True)
+    print(f"{name}: {len(files)} files, {sum(map(len, files)) / 1e6:.1f} MB; {costs}", flush=True)
 
 
 def parquet(rows: pa.Table, codec: bench.Codec) -> bytes:
@@ -94,13 +110,13 @@ def main() -> None:
     binary = parser.parse_args().expunge
     parts = [bench.events(part, LARGE_FILES * bench.ROWS_PER_FILE // bench.ROWS_PER_PERSON) for part in range(LARGE_FILES)]
     codecs: list[bench.Codec] = ["snappy", "zstd"]
-    with seaweedfs() as s3, temporal() as (server, address):
+    with seaweedfs() as s3, temporal() as address:
         for codec in codecs:
             files = [parquet(rows, codec) for rows in parts]
             for people in (1, 1000):
-                measure(binary, s3, server, address, f"{codec}, {people} people", files, [bench.FIRST_ID + 100 + n for n in range(people)])
+                measure(binary, s3, address, f"{codec}, {people} people", files, [bench.FIRST_ID + 100 + n for n in range(people)])
         small = parts[0].slice(0, 100)
-        measure(binary, s3, server, address, "small files", [parquet(small, "snappy")] * SMALL_FILES, [small["user_id"][0].as_py()])
+        measure(binary, s3, address, "small files", [parquet(small, "snappy")] * SMALL_FILES, [small["user_id"][0].as_py()])
 
 
 if __name__ == "__main__":
