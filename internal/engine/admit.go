@@ -24,7 +24,7 @@ func (e *Engine) admitDue(ctx context.Context, options RunOptions) ([]*ledger.Re
 	if options.LeaveBlocked {
 		requests = slices.DeleteFunc(requests, obstructed)
 	}
-	if err := e.admit(ctx, requests, options.Force); err != nil {
+	if err := e.admit(ctx, requests, options); err != nil {
 		return nil, err
 	}
 	return e.load(ctx, selection)
@@ -41,7 +41,7 @@ func (e *Engine) Admit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.admit(ctx, slices.DeleteFunc(requests, obstructed), false)
+	return e.admit(ctx, slices.DeleteFunc(requests, obstructed), RunOptions{})
 }
 
 func obstructed(r *ledger.Request) bool { return len(r.Resolution.Obstacles) > 0 }
@@ -50,7 +50,7 @@ func obstructed(r *ledger.Request) bool { return len(r.Resolution.Obstacles) > 0
 const admittedAtOnce = 250
 
 // admit resolves those of the requests that await nothing, and suppresses whom the guard lets through.
-func (e *Engine) admit(ctx context.Context, requests []*ledger.Request, force bool) error {
+func (e *Engine) admit(ctx context.Context, requests []*ledger.Request, options RunOptions) error {
 	requests = slices.DeleteFunc(slices.Clone(requests), func(r *ledger.Request) bool { return r.Status != ledger.Submitted || e.awaits(r) != "" })
 	if len(requests) == 0 {
 		return nil
@@ -74,7 +74,7 @@ func (e *Engine) admit(ctx context.Context, requests []*ledger.Request, force bo
 			for i := from; i < to && err == nil; i++ {
 				// It may have been repeated, extended or accepted while the datasets were read.
 				if r := known.byID[requests[i].ID]; r != nil && r.Status == ledger.Submitted {
-					err = e.admitOne(tx, known, r, drafts[i], stopped[drafts[i]], force)
+					err = e.admitOne(tx, known, r, drafts[i], stopped[drafts[i]], options.forces(r))
 				}
 			}
 			return err

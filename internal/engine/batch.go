@@ -8,6 +8,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/ledger"
+	"github.com/expunge-dev/expunge/internal/store"
 )
 
 // Outcome is where a batch left its requests.
@@ -32,7 +33,7 @@ func (e *Engine) Erase(ctx context.Context, plan *Plan) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, release, err := e.lease(ctx)
+	ctx, release, err := e.leaseToErase(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -83,23 +84,30 @@ type RunOptions struct {
 	Now, PurgeNow bool
 	// Force passes the over-deletion guard, for this batch only.
 	Force bool
+	// ForceRequest passes it for the request with that id, and for nothing else in the batch.
+	ForceRequest string
 	// DueOnly leaves the requests that have nothing due unread, and out of the outcome.
 	DueOnly bool
-	// LeaveBlocked does not look again at what waits for a person to act.
+	// LeaveBlocked does not look again at what waits for a person to act, or for an obstacle's date.
 	LeaveBlocked bool
 
 	// queries are those of the same batch.
 	queries *queryRun
 }
 
-func (o RunOptions) leaves(a *ledger.Attempt) bool {
-	return o.LeaveBlocked && a.Due.IsZero() && stateOf(a) == Blocked
+func (o RunOptions) forces(r *ledger.Request) bool {
+	return o.Force || r.ID != "" && r.ID == o.ForceRequest
+}
+
+func (o RunOptions) leaves(a *ledger.Attempt, now time.Time) bool {
+	mayBeOver := func(obstacle store.Obstacle) bool { return obstacle.Failed || !obstacle.Until.After(now) }
+	return o.LeaveBlocked && a.Due.IsZero() && len(a.Obstacles) > 0 && (stateOf(a) == Blocked || !slices.ContainsFunc(a.Obstacles, mayBeOver))
 }
 
 // Run processes all that is due as one batch, so that a file is rewritten and verified once for
 // any number of requests.
 func (e *Engine) Run(ctx context.Context, options RunOptions) (*Outcome, error) {
-	ctx, release, err := e.lease(ctx)
+	ctx, release, err := e.leaseToErase(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -190,7 +198,7 @@ func (e *Engine) attempt(ctx context.Context, requests []*ledger.Request, option
 
 func (e *Engine) anythingDue(r *ledger.Request, options RunOptions) bool {
 	if len(r.Resolution.Obstacles) > 0 {
-		return !options.leaves(&ledger.Attempt{Obstacles: r.Resolution.Obstacles})
+		return !options.leaves(&ledger.Attempt{Obstacles: r.Resolution.Obstacles}, e.now())
 	}
 	return slices.ContainsFunc(e.Map.Datasets, func(d datamap.Dataset) bool { return inPlay(d) && e.due(r, d, options) })
 }
@@ -236,7 +244,7 @@ func (e *Engine) due(r *ledger.Request, dataset datamap.Dataset, options RunOpti
 	case settled(last):
 		return !last.Due.IsZero() && !last.Due.After(e.now())
 	default:
-		return options.Now || options.PurgeNow || !last.Due.After(e.now()) && !options.leaves(last)
+		return options.Now || options.PurgeNow || !last.Due.After(e.now()) && !options.leaves(last, e.now())
 	}
 }
 

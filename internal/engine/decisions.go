@@ -47,7 +47,7 @@ func (e *Engine) advance(ctx context.Context, ids []string, note string, force b
 	if err != nil {
 		return nil, err
 	}
-	if err := e.admit(ctx, requests, force); err != nil {
+	if err := e.admit(ctx, requests, RunOptions{Force: force}); err != nil {
 		return nil, err
 	}
 	requests, err = e.load(ctx, ledger.ByID(ids...))

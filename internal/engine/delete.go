@@ -31,7 +31,7 @@ func (p *pass) delete(ctx context.Context, thorough bool) error {
 		}
 		// The --force that a request was accepted with is for the plan that was shown then.
 		forced := func(s match.Subject) bool {
-			return p.options.Force || g.items[s].request.Forced && !g.items[s].request.Reopened
+			return p.options.forces(g.items[s].request) || g.items[s].request.Forced && !g.items[s].request.Reopened
 		}
 		stops := p.sharedWithHeld(ctx, g, plan)
 		for _, t := range checkGuard(p.Map.Guard, &plan.Findings, forced) {

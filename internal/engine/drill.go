@@ -61,6 +61,7 @@ func (e *Engine) Drill(ctx context.Context, purgeNow bool, output io.Writer) (*D
 	if _, err := e.Ledger(ctx); err != nil {
 		return nil, err
 	}
+	e.CheckMap = nil // whatever is planted must be erased, by the map that it was planted under
 	d := &drill{Engine: e, Drill: Drill{Started: e.now(), Steps: []DrillStep{}, Untested: []string{}}, purgeNow: purgeNow, output: output}
 	if err := d.invent(ctx); err != nil {
 		return nil, err

@@ -29,6 +29,8 @@ type Engine struct {
 	Now     func() time.Time
 	// Actor is who the ledger says verified, approved, extended or refused a request.
 	Actor string
+	// CheckMap, if set, fails once Map is out of date.
+	CheckMap func(context.Context) error
 
 	ledger *ledger.Ledger // opened on first use, so that a read-only command leaves no state
 	// borrowed is set if the ledger is somebody else's to close.
@@ -114,6 +116,18 @@ func (e *Engine) lease(ctx context.Context) (held context.Context, release func(
 		return ctx, nil, err
 	}
 	if err := e.recallWorkers(held); err != nil {
+		release()
+		return ctx, nil, err
+	}
+	return held, release, nil
+}
+
+// leaseToErase is lease for work that deletes or certifies by the map, which may have been corrected during the wait.
+func (e *Engine) leaseToErase(ctx context.Context) (held context.Context, release func(), err error) {
+	if held, release, err = e.lease(ctx); err != nil || e.CheckMap == nil {
+		return held, release, err
+	}
+	if err := e.CheckMap(held); err != nil {
 		release()
 		return ctx, nil, err
 	}

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/datamap"
+	"github.com/expunge-dev/expunge/internal/ledger"
 	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/store"
 )
 
 // twin is a world in which things happen by chance, and whose runs may go by glances.
@@ -133,4 +135,25 @@ func TestARunOfWhatIsDueDoesAllThatAFullOneDoes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnObstacleIsLeftUntilItsDate(t *testing.T) {
+	w := newWorld(t, 1)
+	w.add("1")
+	w.check(w.update(t.Context(), func(tx *ledger.Tx) error {
+		requests, err := tx.Requests(ledger.All)
+		w.check(err)
+		a := requests[0].Begin("t", w.clock)
+		a.Basis, a.Obstacles = basis(requests[0], w.Map.Datasets[0]), []store.Obstacle{{Cause: "it is locked", Until: w.clock.Add(day)}}
+		return tx.Save(requests[0], a)
+	}))
+	scheduled := func() {
+		_, err := w.Engine.Run(t.Context(), RunOptions{DueOnly: true, LeaveBlocked: true})
+		w.check(err)
+	}
+	scheduled()
+	w.want(ids{1}, nil, Waiting)
+	w.clock = w.clock.Add(day)
+	scheduled()
+	w.want(nil, ids{1}, Waiting)
 }

@@ -189,6 +189,29 @@ func TestTheGuardStopsOneOfThoseVerified(t *testing.T) {
 	w.want(nil, nil, Closed, Closed)
 }
 
+func TestForcingOneRequestLeavesTheGuardOnTheOthers(t *testing.T) {
+	w := newWorld(t, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2)
+	submitted, err := w.Submit(t.Context(), []Intake{asking("1"), asking("2")}, Options{})
+	w.check(err)
+	_, err = w.Engine.Run(t.Context(), RunOptions{ForceRequest: submitted[0].ID, PurgeNow: true})
+	w.check(err)
+	w.want(ids{2, 2, 2, 2, 2, 2}, nil, Closed, Blocked)
+}
+
+func TestASubmissionThatRepeatsARequestCanDeepenIt(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	for _, id := range []string{w.vouchFor(asking("1")).ID, w.receive(asking("2")).ID} {
+		r, err := w.request(t.Context(), id)
+		w.check(err)
+		_, err = w.Submit(t.Context(), []Intake{{Identifiers: r.Identifiers}}, Options{Deep: true})
+		w.check(err)
+		r, err = w.request(t.Context(), id)
+		if w.check(err); !r.Deep {
+			t.Errorf("a request that is %s was not deepened", r.Status)
+		}
+	}
+}
+
 func TestRepeatsAndRefusals(t *testing.T) {
 	w := newWorld(t, 1, 2)
 	id, earlier := w.receive(asking("2")).ID, asking("2")

@@ -59,7 +59,7 @@ func (e *Engine) Inactivity(ctx context.Context, options InactivityOptions) ([]P
 			return nil, refusef("the map has no policy of that name under `inactivity`")
 		}
 	}
-	ctx, release, err := e.lease(ctx)
+	ctx, release, err := e.leaseToErase(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -142,8 +142,9 @@ func backOff(failures int) time.Duration {
 }
 
 func (p *pass) finish(ctx context.Context) error {
-	outcomes := map[string][]string{}
+	outcomes, forced := map[string][]string{}, p.options.Force
 	for _, it := range p.items {
+		forced = forced || p.options.forces(it.request)
 		if !it.free() {
 			it.Due = time.Time{}
 		}
@@ -160,7 +161,7 @@ func (p *pass) finish(ctx context.Context) error {
 		if err := saveAll(tx, p.items); err != nil {
 			return err
 		}
-		return tx.Log(ledger.Entry{Time: p.now(), Event: ledger.Attempted, Dataset: p.entry.Name, Outcomes: outcomes, Forced: p.options.Force})
+		return tx.Log(ledger.Entry{Time: p.now(), Event: ledger.Attempted, Dataset: p.entry.Name, Outcomes: outcomes, Forced: forced})
 	})
 }
 

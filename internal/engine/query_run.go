@@ -22,7 +22,7 @@ type queryRun struct {
 
 // RunQueries takes some queries as far as they can go, without waiting for their window.
 func (e *Engine) RunQueries(ctx context.Context, ids []string, options RunOptions) (*Outcome, error) {
-	ctx, release, err := e.lease(ctx)
+	ctx, release, err := e.leaseToErase(ctx)
 	if err != nil {
 		return nil, err
 	}

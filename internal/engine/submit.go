@@ -100,7 +100,15 @@ func (e *Engine) repeat(tx *ledger.Tx, r, again *ledger.Request) error {
 		e.setDeadline(r)
 	}
 	sameDay := func(t time.Time) bool { return startOfDay(t).Equal(startOfDay(other)) }
-	if !sameDay(r.Received) && !slices.ContainsFunc(h.Repeated, sameDay) {
+	// The maker of an order may cancel a request that nobody has repeated, so there even the same day counts.
+	orders, err := tx.CountOrders(r)
+	if err == nil && again.Deep && !r.Deep {
+		err = tx.Deepen(r)
+	}
+	if err != nil {
+		return err
+	}
+	if (orders > 0 || !sameDay(r.Received)) && !slices.ContainsFunc(h.Repeated, sameDay) {
 		h.Repeated, changed = append(h.Repeated, other), true
 	}
 	switch vouched := again.Handling.Verified; {

@@ -77,7 +77,7 @@ func (e *Engine) Sweep(ctx context.Context, options SweepOptions) (*Sweep, error
 	if _, err := e.existingLedger(ctx); err != nil {
 		return nil, err
 	}
-	ctx, release, err := e.lease(ctx)
+	ctx, release, err := e.leaseToErase(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/access"
@@ -46,6 +47,9 @@ var Approve = define(Spec{
 }, func(ctx context.Context, c *Call, in Approval) (Requests, error) {
 	if len(in.Requests) == 0 {
 		return Requests{}, errNoRequests
+	}
+	if caller := access.From(ctx); in.Force && caller.Has(access.Approver) && !caller.Has(access.Operator) {
+		return Requests{}, Refusef(http.StatusForbidden, "only an operator passes the over-deletion guard, since nobody else can see the rows; approve without --force")
 	}
 	return requests(c.Approve(ctx, in.Requests, in.Note, in.Force))
 })

@@ -96,7 +96,12 @@ func (op *Op[In, Out]) Prepare(read func(any) error) (func(context.Context, *Cal
 		return nil, err
 	}
 	return func(ctx context.Context, c *Call) (any, error) {
-		c.Ask = consentIn(&in).covers
+		consent := consentIn(&in)
+		given := *consent
+		*consent = Consent{} // the rest of the input is what is agreed to
+		c.Ask = func(ctx context.Context, r Review) error {
+			return given.covers(ctx, c, []any{address(op.Pattern, reflect.ValueOf(in)), in}, r)
+		}
 		return op.Do(ctx, c, in)
 	}, nil
 }

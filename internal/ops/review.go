@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"net/http"
 
@@ -20,9 +21,10 @@ type Review struct {
 	Preview  *engine.Preview `json:"preview,omitempty"`
 }
 
-// gist changes with whatever would be removed, and not with the time or with other people's rows.
-func (r Review) gist() string {
+// gist changes with what is asked for and with whatever would be removed, and not with the time or with other people's rows.
+func (r Review) gist(asked any) []byte {
 	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(asked) // it came as JSON
 	fmt.Fprintln(sum, r.Question)
 	if r.Plan != nil {
 		fmt.Fprintln(sum, r.Plan.Identifiers, len(r.Plan.Recipients))
@@ -33,12 +35,12 @@ func (r Review) gist() string {
 	if r.Preview != nil {
 		fmt.Fprintln(sum, r.Preview.Dataset, r.Preview.Each)
 	}
-	return hex.EncodeToString(sum.Sum(nil)[:12])
+	return sum.Sum(nil)
 }
 
 // Consent is part of the input of an operation that may ask.
 type Consent struct {
-	Confirm string `json:"confirm,omitzero" doc:"yes, to go ahead unasked; or the confirm of an answer with status 428, to go ahead if the review is still the same"`
+	Confirm string `json:"confirm,omitzero" doc:"yes, to go ahead unasked; or the confirm of an answer with status 428, to go ahead if the call and its review are still the same"`
 }
 
 const yes = "yes"
@@ -52,12 +54,18 @@ func consentIn(in any) *Consent {
 	return &Consent{}
 }
 
-func (c *Consent) covers(_ context.Context, r Review) error {
-	if c.Confirm == yes || c.Confirm == r.gist() {
+func (c *Consent) covers(ctx context.Context, call *Call, asked any, r Review) error {
+	l, err := call.Ledger(ctx)
+	if err != nil || c.Confirm == yes {
+		return err
+	}
+	// It is keyed, or it would confirm a guess at the identifiers to whoever logs it.
+	confirm := hex.EncodeToString(l.Secrets.Keyed("confirmations", r.gist(asked))[:12])
+	if c.Confirm == confirm {
 		return nil
 	}
 	p := newProblem(http.StatusPreconditionRequired, ExitUsage, "nothing was changed; look at the review, and call again with its confirm")
-	p.Review, p.Confirm = &r, r.gist()
+	p.Review, p.Confirm = &r, confirm
 	return p
 }
 

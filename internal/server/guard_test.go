@@ -190,6 +190,8 @@ func TestAKeyIsHeldWhileItsCallRuns(t *testing.T) {
 	sitetest.Eventually(t, "the first call", func() bool { return c.calls.Load() == 1 })
 	want(t, c.post("wait", keyHeader, "k"), 409, "no answer yet")
 	c.Advance(abandonedAfter)
+	want(t, c.post("wait", keyHeader, "k"), 409, "no answer yet")
+	c.server = c.assemble() // another cannot tell that it is alive
 	want(t, c.post("wait", keyHeader, "k"), 200, "2")
 	close(c.proceed)
 	want(t, <-first, 200, "1")

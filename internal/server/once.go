@@ -95,7 +95,7 @@ func (s *Server) claim(ctx context.Context, id, content []byte) (earlier *ledger
 		if earlier, err = tx.EarlierCall(id, content, now); err != nil {
 			return err
 		}
-		if earlier != nil && (!earlier.Same || earlier.Answer != nil || now.Sub(earlier.Started) < abandonedAfter) {
+		if _, alive := s.answering.Load(string(id)); earlier != nil && (alive || !earlier.Same || earlier.Answer != nil || now.Sub(earlier.Started) < abandonedAfter) {
 			return nil
 		}
 		earlier = nil
@@ -105,6 +105,8 @@ func (s *Server) claim(ctx context.Context, id, content []byte) (earlier *ledger
 }
 
 func (s *Server) record(handler http.Handler, answer *recording, r *http.Request, id []byte) {
+	s.answering.Store(string(id), true)
+	defer s.answering.Delete(string(id))
 	var kept []byte
 	defer func() {
 		ctx := context.WithoutCancel(r.Context())

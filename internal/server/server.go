@@ -4,6 +4,7 @@ package server
 import (
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/expunge-dev/expunge/internal/server/api"
 	"github.com/expunge-dev/expunge/internal/server/console"
@@ -29,6 +30,8 @@ type Server struct {
 	origins *http.CrossOriginProtection
 	limits  limits
 	metrics *metrics.Metrics
+	// answering has the ids of the calls with a key that are running here.
+	answering sync.Map
 }
 
 // New returns the server of a site.

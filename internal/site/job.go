@@ -69,6 +69,10 @@ func (s *Site) begin(name string, by access.Principal) (began bool) {
 func (s *Site) finish(name string, by access.Principal, work Work) (succeeded bool) {
 	ctx, _ := ledger.Attribute(access.With(s.background, by), by.Name)
 	err := s.attempt(ctx, work)
+	// What a person asked for was agreed to under the old map.
+	for errors.Is(err, errMapChanged) && by.Name == Scheduler.Name {
+		err = s.attempt(ctx, work)
+	}
 	s.report(ctx, name, err)
 	s.board.locked(func() {
 		job := s.board.jobs[name]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/scope"
+	"github.com/expunge-dev/expunge/internal/store"
 	"github.com/expunge-dev/expunge/internal/store/sqldb"
 )
 
@@ -39,13 +40,23 @@ func (s *Site) Scope(ctx context.Context) (*scope.Scope, error) {
 	}
 	s.scopes.Unlock()
 	if !same {
-		if _, err := s.freshScope(ctx); ctx.Err() != nil {
-			return nil, err
+		if _, _ = s.freshScope(ctx); ctx.Err() != nil { // otherwise the fault is kept
+			return nil, ctx.Err()
 		}
 	}
 	s.scopes.Lock()
 	defer s.scopes.Unlock()
 	return known.current, known.fault
+}
+
+var errMapChanged = store.Blockedf("look at the map, and ask again", "the map changed while this waited for its turn, so it went no further")
+
+func (s *Site) checkMap(ctx context.Context, m *datamap.Map) error {
+	current, err := s.Scope(ctx)
+	if err == nil && current.Map.Digest != m.Digest {
+		return errMapChanged
+	}
+	return err
 }
 
 // Rescope has the next call see lineage that has just arrived.

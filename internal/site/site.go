@@ -95,6 +95,7 @@ func (s *Site) FreshCall(ctx context.Context) (*Call, error) {
 func (s *Site) call(ctx context.Context, current *scope.Scope) *Call {
 	e := s.NewEngine(current.Map)
 	e.Actor, e.Watcher, e.Now = access.From(ctx).Name, &s.board, s.Now
+	e.CheckMap = func(ctx context.Context) error { return s.checkMap(ctx, current.Map) }
 	e.Borrow(s.Ledger)
 	return &Call{e, current}
 }

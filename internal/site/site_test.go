@@ -188,3 +188,40 @@ func TestJobsNeitherPileUpNorStopTheServer(t *testing.T) {
 		t.Errorf("it told: %s", told)
 	}
 }
+
+func TestWorkThatHasWaitedDoesNotGoByAnOldMap(t *testing.T) {
+	mapFile := sitetest.Small(t, "batch_every: 1ms\nserver: {sweep_every: 0s}")
+	s := sitetest.Open(t, mapFile)
+	submit(t, s, "2")
+	_, release, err := s.Ledger.Lease(t.Context(), ledger.BatchLease, nil)
+	check(t, err)
+	defer release()
+	waiting := call(t, s)
+	s.Schedule()
+	sitetest.Eventually(t, "the wait", func() bool { return job(s, site.RunJob).Running > 0 && !requests(t, s)[0].Accepted.IsZero() })
+	content, err := os.ReadFile(mapFile)
+	check(t, err)
+	check(t, os.WriteFile(mapFile+".new", []byte(strings.Replace(string(content), "location:", "approved: false, location:", 1)), 0o666))
+	check(t, os.Rename(mapFile+".new", mapFile))
+	release()
+
+	if _, err := waiting.Run(t.Context(), engine.RunOptions{Now: true}); err == nil || !strings.Contains(err.Error(), "the map changed") {
+		t.Errorf("a run by the old map gave %v", err)
+	}
+	sitetest.Eventually(t, "the scheduled run", func() bool { return job(s, site.RunJob).Running == 0 })
+	people, err := os.ReadFile(filepath.Join(filepath.Dir(mapFile), "lake", "people.csv"))
+	if check(t, err); !strings.Contains(string(people), "two@") || job(s, site.RunJob).Failure != "" {
+		t.Errorf("the file is %q after %+v", people, job(s, site.RunJob))
+	}
+}
+
+func TestACallerWhoHasGoneGetsAnError(t *testing.T) {
+	mapFile := sitetest.Small(t, "")
+	s := sitetest.Open(t, mapFile)
+	check(t, os.Chtimes(mapFile, time.Time{}, time.Now().Add(time.Hour)))
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := s.Call(gone); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}

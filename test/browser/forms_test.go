@@ -84,12 +84,15 @@ func TestTheGuardIsPassedOnlyOnPurpose(t *testing.T) {
 
 	// A box that was never shown forces nothing later.
 	request := u.agree(plan, accept, "id.user_id", "2", "force", "on").path
-	e.addFile("more.csv", strings.Repeat("2,\n", 1400))
+	other := u.agree(plan, accept, "id.user_id", "3").path
+	e.addFile("more.csv", strings.Repeat("2,\n3,\n", 1400))
 	u.runBatch()
 	u.get(request).says("Blocked", "Pass the over-deletion guard")
 	u.post(request+"/plan").says("1,401", "Look at the matching rows")
-	u.runBatch("force", "on")
+	u.post(request+"/run", "force", "on").is(http.StatusOK)
+	u.awaitJobs()
 	u.get(request).says("Closed, and certified", "1,401 rows removed")
+	u.get(other).says("Blocked", "Pass the over-deletion guard")
 }
 
 func TestNoPageSaysGoneBeforeTheLedgerDoes(t *testing.T) {

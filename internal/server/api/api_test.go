@@ -32,6 +32,7 @@ func TestARequestFromIntakeToCertificateNeedsTwoPeople(t *testing.T) {
 	w.call(access.Operator, 200, "POST /erase", `{"identifiers": ["user_id=2"], "confirm": "yes"}`)
 	contains(t, w.read("lake/people.csv"), "two@")
 
+	w.call(access.Approver, 403, "POST /requests/approve", `{"force": true, `+approval[1:])
 	w.call(access.Approver, 200, "POST /requests/approve", approval)
 	equal(t, w.call(access.Operator, 200, "POST /run", `{"now": true}`).at("requests", 0, "state"), "closed")
 	equal(t, w.read("lake/people.csv"), "user_id,email\n1,one@example.com\n3,three@example.com\n")
@@ -99,6 +100,7 @@ func TestAConfirmationIsOfWhatWasShown(t *testing.T) {
 	}
 	shown := erase(428, "")
 	equal(t, shown.at("review", "plan", "rows"), "1")
+	w.call(access.Operator, 428, "POST /erase", fmt.Sprintf(`{"identifiers": ["user_id=3"], "confirm": %q}`, shown.at("confirm")))
 	w.write("lake/more.csv", "user_id,email\n2,two@example.com\n")
 	again := erase(428, shown.at("confirm"))
 	equal(t, again.at("review", "plan", "rows"), "2")

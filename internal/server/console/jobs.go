@@ -23,14 +23,13 @@ func (v *visit) start(job, page string, work site.Work) error {
 	return v.done(page, started)
 }
 
-func (v *visit) runOptions() engine.RunOptions {
-	return engine.RunOptions{Now: true, PurgeNow: v.checked("purge_now"), Force: v.checked("force")}
-}
-
+// runBatch forces only the request whose page has shown its rows.
 func runBatch(v *visit) error {
-	page, options := "/requests", v.runOptions()
+	page, options := "/requests", engine.RunOptions{Now: true, PurgeNow: v.checked("purge_now")}
 	if id := v.r.PathValue("id"); id != "" {
-		page = requestPath(id)
+		if page = requestPath(id); v.checked("force") {
+			options.ForceRequest = id
+		}
 	}
 	return v.start(site.RunJob, page, func(ctx context.Context, call *site.Call) error {
 		_, err := call.Run(ctx, options)
@@ -43,7 +42,7 @@ func runQuery(v *visit) error {
 	if err != nil {
 		return err
 	}
-	options := v.runOptions()
+	options := engine.RunOptions{PurgeNow: v.checked("purge_now"), Force: v.checked("force")}
 	return v.start("query", queryPath(q.ID), func(ctx context.Context, call *site.Call) error {
 		_, err := call.RunQueries(ctx, []string{q.ID}, options)
 		return err

@@ -142,6 +142,16 @@ func TestCancellingWithdrawsOnlyWhatNobodyElseAskedFor(t *testing.T) {
 	c.await(l, "pending cancelled")
 }
 
+func TestAnOperatorsRepeatOnTheSameDayIsNotCancelled(t *testing.T) {
+	t.Parallel()
+	c := newController(t, ecKey, "", listen(t))
+	c.submit(1, "2")
+	again := engine.Intake{Identifiers: []match.Identifier{{Kind: "user_id", Value: "2"}}, Received: c.ledger()[0].Received}
+	_, err := c.engine().Submit(t.Context(), []engine.Intake{again}, engine.Options{})
+	c.check(err)
+	c.want(c.call("DELETE", requests+"/"+id(1), ""), http.StatusBadRequest, "another request, which stands")
+}
+
 func TestAMergedRequestIsFollowedToItsEnd(t *testing.T) {
 	t.Parallel()
 	l := listen(t)
