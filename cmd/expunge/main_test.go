@@ -15,7 +15,8 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"expunge": ma
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+		Dir:       "testdata",
+		Condition: func(name string) (bool, error) { return name == os.Getenv("EXPUNGE_LEDGER")+"-ledger", nil },
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
 			return placeLedger(t, env)
@@ -46,7 +47,7 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 
 // absent TEXT FOLDER requires that no name or byte below the folder has the text.
 func absent(ts *testscript.TestScript, negated bool, args []string) {
-	places, err := placesOf(args[0], ts.MkAbs(args[1]))
+	places, err := placesOf(args[0], searched(ts, args[1]))
 	if ts.Check(err); (len(places) > 0) != negated {
 		ts.Fatalf("%s is in %v", args[0], places)
 	}

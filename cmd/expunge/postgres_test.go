@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"database/sql"
 	"fmt"
 	"maps"
 	"os"
@@ -24,22 +25,36 @@ var needFolder = regexp.MustCompile(`script-(backup|export_restored)$`)
 
 // placeLedger gives a script's maps the database that EXPUNGE_LEDGER asks for, unless they name their own state.
 func placeLedger(t *testing.T, env *testscript.Env) error {
-	state := postgres.StateSetting(t)
-	if state == "" || needFolder.MatchString(env.WorkDir) {
+	url := postgres.ForLedger(t)
+	if url == "" || needFolder.MatchString(env.WorkDir) {
 		return nil
 	}
-	env.Setenv("SHARED_LEDGER", "1")
+	env.Setenv("LEDGER_DATABASE", url)
 	files, _ := filepath.Glob(filepath.Join(env.WorkDir, "*.yaml"))
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err == nil && bytes.HasPrefix(text, []byte("version: 1\n")) && !bytes.Contains(text, []byte("\nstate:")) {
-			err = os.WriteFile(file, append(text, state...), 0o666)
+			err = os.WriteFile(file, append(text, "state: ${LEDGER_DATABASE}\n"...), 0o666)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// searched returns the folder that a script means, which for .expunge is wherever placeLedger put the ledger.
+func searched(ts *testscript.TestScript, folder string) string {
+	url := ts.Getenv("LEDGER_DATABASE")
+	if url == "" || folder != ".expunge" {
+		return ts.MkAbs(folder)
+	}
+	db, err := sql.Open("pgx", url)
+	ts.Check(err)
+	defer db.Close()
+	dir, err := postgres.Folder(db)
+	ts.Check(err)
+	return dir
 }
 
 func TestPostgresLedger(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/match"
 	"github.com/expunge-dev/expunge/internal/testenv/daemon"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 func TestABackupLeavesTheCertificateWhenItExpires(t *testing.T) {
@@ -70,11 +71,10 @@ func TestEvidenceExpiresAndSuppressionStays(t *testing.T) {
 		if w.Map.Database != "" {
 			// PostgreSQL keeps dead rows until its tables are written anew, as the manual says.
 			db := w.database()
-			for _, statement := range []string{"VACUUM FULL", "CHECKPOINT"} {
-				_, err := db.Exec(statement)
-				w.check(err)
-			}
-			w.check(db.QueryRow("SELECT current_setting('data_directory') || '/base/' || oid FROM pg_database WHERE datname = current_database()").Scan(&dir))
+			_, err := db.Exec("VACUUM FULL")
+			w.check(err)
+			dir, err = postgres.Folder(db)
+			w.check(err)
 		}
 		return daemon.FilesWith(t, dir, "wordy") != nil
 	}

@@ -82,9 +82,9 @@ func stored(t *testing.T, l *Ledger) []byte {
 	if !l.config.shared() {
 		return onDisk(l.config.Dir)
 	}
-	var dir string
-	_, err := l.db.Exec("ANALYZE; CHECKPOINT")
-	must(t, err, l.db.QueryRow("SELECT current_setting('data_directory') || '/base/' || oid FROM pg_database WHERE datname = current_database()").Scan(&dir))
+	_, sampling := l.db.Exec("ANALYZE")
+	dir, err := postgres.Folder(l.db)
+	must(t, sampling, err)
 	return onDisk(dir)
 }
 

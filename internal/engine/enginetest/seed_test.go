@@ -10,12 +10,13 @@ import (
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/format"
 	"github.com/expunge-dev/expunge/internal/match"
+	"github.com/expunge-dev/expunge/internal/testenv/postgres"
 )
 
 // seeded has no Open, so it fails if anything turns out to be due.
 func seeded(t testing.TB, closed, open int) *engine.Engine {
 	now := time.Date(2026, time.June, 1, 9, 0, 0, 0, time.UTC)
-	m := &datamap.Map{State: t.TempDir(), Secrets: t.TempDir(), BatchEvery: day, Kinds: map[string]match.Kind{"id": {Name: "id", Type: match.Integer}}}
+	m := &datamap.Map{State: t.TempDir(), Database: postgres.ForLedger(t), Secrets: t.TempDir(), BatchEvery: day, Kinds: map[string]match.Kind{"id": {Name: "id", Type: match.Integer}}}
 	m.Alerts.DueWithin, m.Evidence.Retention = 7*day, 1000*day
 	for _, name := range []string{"users", "orders", "events"} {
 		d := datamap.Dataset{Name: name, Approved: true, PurgeAfter: 7 * day}

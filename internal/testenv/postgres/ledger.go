@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"database/sql"
 	"os"
 	"testing"
 )
@@ -22,4 +23,12 @@ func StateSetting(t testing.TB) string {
 		return "state: '" + url + "'\n"
 	}
 	return ""
+}
+
+// Folder has a database write its pages out, and returns where they are. The write-ahead log is elsewhere.
+func Folder(db *sql.DB) (dir string, err error) {
+	if _, err = db.Exec("CHECKPOINT"); err == nil {
+		err = db.QueryRow("SELECT current_setting('data_directory') || '/base/' || oid FROM pg_database WHERE datname = current_database()").Scan(&dir)
+	}
+	return dir, err
 }
