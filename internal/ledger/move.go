@@ -78,18 +78,23 @@ func Move(ctx context.Context, from, to Config, waiting func(), at time.Time) (s
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, target.Close()) }()
-	id, err := source.handOver(ctx, target)
+	summary = &Summary{}
+	id, err := source.handOver(ctx, target, summary)
 	if err != nil {
 		return nil, err
 	}
 	if err := target.Update(ctx, func(tx *Tx) error { return tx.arrive(id, at) }); err != nil {
 		return nil, err
 	}
-	return target.Check(ctx)
+	if summary.Root == "" { // an earlier Move made the copy
+		return target.Check(ctx)
+	}
+	return summary, nil
 }
 
 // handOver returns the id of the move under which the ledger has been closed, now or earlier.
-func (l *Ledger) handOver(ctx context.Context, target *Ledger) (id string, err error) {
+// If it makes the copy, it fills in the summary of that.
+func (l *Ledger) handOver(ctx context.Context, target *Ledger, summary *Summary) (id string, err error) {
 	var ours marks
 	if err := l.View(ctx, func(tx *Tx) (err error) {
 		if ours, err = tx.marks(); err != nil || ours[movedTo] != "" {
@@ -108,7 +113,7 @@ func (l *Ledger) handOver(ctx context.Context, target *Ledger) (id string, err e
 		if err := tx.exec(tx.either("SELECT 1", "SET LOCAL idle_in_transaction_session_timeout = 0")); err != nil {
 			return err
 		}
-		if err := target.Update(ctx, func(theirs *Tx) error { return theirs.receive(ctx, tx, id) }); err != nil {
+		if err := target.Update(ctx, func(theirs *Tx) error { return theirs.receive(ctx, tx, id, summary) }); err != nil {
 			return err
 		}
 		return errors.Join(tx.set(movedTo, target.config.Place()), tx.set(moveID, id))
@@ -136,14 +141,14 @@ func (tx *Tx) checkFreeFor(source *Tx) error {
 	return err
 }
 
-func (tx *Tx) receive(ctx context.Context, source *Tx, id string) error {
+func (tx *Tx) receive(ctx context.Context, source *Tx, id string, summary *Summary) error {
 	if err := tx.checkFreeFor(source); err != nil {
 		return err
 	}
 	if err := tx.replaceWith(ctx, source); err != nil {
 		return err
 	}
-	if err := tx.check(&Summary{}); err != nil {
+	if err := tx.check(summary); err != nil {
 		return err
 	}
 	return errors.Join(tx.set(arrivingFrom, source.ledger.config.Place()), tx.set(moveID, id))

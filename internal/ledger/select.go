@@ -24,9 +24,9 @@ var (
 	ClosedAndSuperseded = Selection{where: "superseded_at != 0 AND status = 'closed'"}
 )
 
-// Or selects the requests of either selection.
+// Or selects the requests of either selection. With SQL's OR, PostgreSQL would read every request.
 func (s Selection) Or(other Selection) Selection {
-	return Selection{"(" + s.where + " OR " + other.where + ")", slices.Concat(s.args, other.args)}
+	return Selection{"number IN (SELECT number FROM requests WHERE " + s.where + " UNION ALL SELECT number FROM requests WHERE " + other.where + ")", slices.Concat(s.args, other.args)}
 }
 
 // ByID selects the requests with those ids.
