@@ -179,8 +179,10 @@ func (f postgresFailure) Unwrap() error { return f.error }
 var ErrUnreachable = errors.New("the ledger's database cannot be reached")
 
 func explainPostgres(err error) error {
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, ErrLeaseLost) {
-		return err
+	for _, plain := range []error{nil, context.Canceled, ErrLeaseLost} {
+		if errors.Is(err, plain) {
+			return plain
+		}
 	}
 	var code, cause string
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -111,6 +111,8 @@ func sort(err error) (status, exitCode int) {
 	case is[*engine.Guarded](err), obstructed && !obstacle.Failed,
 		errors.Is(err, tokentable.ErrEmpty), errors.Is(err, tokentable.ErrForeign), errors.Is(err, tokentable.ErrOtherOne):
 		return http.StatusConflict, ExitError
+	case errors.Is(err, ledger.ErrUnreachable), errors.Is(err, ledger.ErrLeaseLost):
+		return http.StatusServiceUnavailable, ExitError
 	default:
 		return http.StatusInternalServerError, ExitError
 	}
