@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"expunge": ma
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:       "testdata",
-		Condition: func(name string) (bool, error) { return name == os.Getenv("EXPUNGE_LEDGER")+"-ledger", nil },
+		Condition: ledgerIs,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
 			return placeLedger(t, env)

@@ -43,6 +43,9 @@ func placeLedger(t *testing.T, env *testscript.Env) error {
 	return nil
 }
 
+// ledgerIs gives scripts the condition [postgres-ledger].
+func ledgerIs(name string) (bool, error) { return name == os.Getenv("EXPUNGE_LEDGER")+"-ledger", nil }
+
 // searched returns the folder that a script means, which for .expunge is wherever placeLedger put the ledger.
 func searched(ts *testscript.TestScript, folder string) string {
 	url := ts.Getenv("LEDGER_DATABASE")

@@ -36,7 +36,7 @@ func TestScriptsThroughAServer(t *testing.T) {
 		files = append(files, filepath.Join("testdata", name+".txtar"))
 	}
 	testscript.Run(t, testscript.Params{
-		Files: files,
+		Files: files, Condition: ledgerIs,
 		Setup: func(env *testscript.Env) error {
 			served := filepath.Join(t.TempDir(), "served")
 			env.Setenv(servedLog, served)
@@ -46,7 +46,7 @@ func TestScriptsThroughAServer(t *testing.T) {
 					t.Error("a script never called the server")
 				}
 			})
-			return nil
+			return placeLedger(t, env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "absent": absent},
 	})
