@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,11 @@ func (d *dataset) Commit(ctx context.Context, plan *store.Plan, results []store.
 		}
 		outcomes = append(outcomes, o)
 	}
+	// Asked before the log is read, so that other writers have no longer to take our version.
+	missing, err := d.anyMissing(ctx, outcomes)
+	if err != nil {
+		return err
+	}
 	_, snapshot, err := d.latest(ctx)
 	if err != nil {
 		return err
@@ -54,7 +60,7 @@ func (d *dataset) Commit(ctx context.Context, plan *store.Plan, results []store.
 		if len(outcomes) < len(results) {
 			return d.discard(ctx, outcomes, store.ErrAbandoned)
 		}
-		if conflicts(snapshot, state, outcomes) {
+		if missing || conflicts(snapshot, state, outcomes) {
 			return d.discard(ctx, outcomes, store.ErrStale)
 		}
 		info, actions := deletion(state, outcomes)
@@ -66,6 +72,26 @@ func (d *dataset) Commit(ctx context.Context, plan *store.Plan, results []store.
 		}
 	}
 	return d.discard(ctx, outcomes, store.ErrStale)
+}
+
+// anyMissing reports whether a file that the tasks wrote is not there: a VACUUM has taken it for
+// an orphan, or a worker reaches other storage than we do. To commit it would lose its rows.
+func (d *dataset) anyMissing(ctx context.Context, outcomes []outcome) (bool, error) {
+	errs, err := scan.Each(ctx, writtenBy(outcomes), func(object blob.Object) error {
+		_, err := d.storage.Stat(ctx, object.Location)
+		return err
+	})
+	if slices.ContainsFunc(errs, vanished) {
+		return true, nil
+	}
+	return false, cmp.Or(err, cmp.Or(errs...))
+}
+
+func writtenBy(outcomes []outcome) (written []blob.Object) {
+	for _, o := range outcomes {
+		written = append(written, o.Written...)
+	}
+	return written
 }
 
 // conflicts reports whether the table has changed in a way that the plan did not allow for.
@@ -126,10 +152,6 @@ func deletion(state planState, outcomes []outcome) (txlog.CommitInfo, []txlog.Ac
 
 // discard removes the files of a commit that is known not to have been made, and returns why.
 func (d *dataset) discard(ctx context.Context, outcomes []outcome, why error) error {
-	var written []blob.Object
-	for _, o := range outcomes {
-		written = append(written, o.Written...)
-	}
-	_ = scan.Remove(ctx, d.storage, written) // a purge removes any that stays and holds somebody
+	_ = scan.Remove(ctx, d.storage, writtenBy(outcomes)) // a purge removes any that stays and holds somebody
 	return why
 }

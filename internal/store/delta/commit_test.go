@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,6 +99,20 @@ func TestConflictsCommitNothingAndLeaveNoFiles(t *testing.T) {
 				t.Errorf("got %v, want a stale plan and no change", err)
 			}
 		})
+	}
+}
+
+func TestACopyThatWasVacuumedIsNotCommitted(t *testing.T) {
+	tb := newTable(t).filled()
+	dataset, before := tb.open(), contents(t, tb.Root)
+	plan := must(dataset.Plan(t.Context(), eraser().Search))(t)
+	var results []store.Result
+	for _, task := range plan.Tasks {
+		results = append(results, must(dataset.Run(t.Context(), task))(t))
+	}
+	check(t, os.Remove(plan.Tasks[0].Succession.Copy))
+	if err := dataset.Commit(t.Context(), plan, results); !errors.Is(err, store.ErrStale) || !maps.Equal(before, contents(t, tb.Root)) {
+		t.Errorf("got %v, want a stale plan and no change", err)
 	}
 }
 
