@@ -43,8 +43,8 @@ type Worker struct {
 
 	name     string
 	throttle *blob.Throttle
-	// alive ends with Run.
-	alive context.Context
+	// alive ends when the worker is to stop, and leased when it passes for dead.
+	alive, leased context.Context
 
 	mutex sync.Mutex // for Map, and the store of the last plan
 	plan  string
@@ -56,14 +56,16 @@ func (w *Worker) Run(ctx context.Context) error {
 	host, _ := os.Hostname() // it only helps people to find the process
 	w.name = fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:6]))
 	// Without its lease it passes for dead, and so it must be.
-	ctx, release, err := w.Ledger.Lease(ctx, ledger.WorkerLease(w.name), nil)
+	leased, release, err := w.Ledger.Lease(context.WithoutCancel(ctx), ledger.WorkerLease(w.name), nil)
 	if err != nil {
 		return err
 	}
 	defer release()
-	ctx, stop := context.WithCancelCause(ctx)
+	asked := ctx
+	ctx, stop := context.WithCancelCause(leased)
 	defer stop(nil)
-	w.alive, w.throttle = ctx, blob.NewThrottle(0, 0)
+	defer context.AfterFunc(asked, func() { stop(context.Cause(asked)) })()
+	w.alive, w.leased, w.throttle = ctx, leased, blob.NewThrottle(0, 0)
 
 	settings := w.Map.Temporal
 	c, err := dial(ctx, settings, w.name, w.Log.Handler())
@@ -137,7 +139,7 @@ func (w *Worker) storeFor(job work, limits datamap.Limits) store.Dataset {
 		if limits.BytesPerSecond > 0 {
 			storage = w.throttle.Over(storage)
 		}
-		w.plan, w.store = job.Plan, w.Open(fenced{storage}, job.spec())
+		w.plan, w.store = job.Plan, w.Open(fenced{storage, w.leased}, job.spec())
 	}
 	return w.store
 }
