@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,6 +23,8 @@ type filtered struct {
 	// progress is that of the plan being carried out, and release ends the lease that a cancellation waits for.
 	progress *queryProgress
 	release  func()
+	// leased ends with that lease. After its loss, a cancellation does not wait.
+	leased context.Context
 	// unrecorded is why a schedule could not be saved. The queries then differ from the ledger's, so the pass must end without saving them.
 	unrecorded error
 }
@@ -115,7 +118,7 @@ func (f *filtered) anybodyLeft(queries []*query) bool {
 
 // begin takes the lease, and schedules the queries that are new.
 func (f *filtered) begin(ctx context.Context, review *review, plan *store.Plan) (err error) {
-	if _, f.release, err = f.pass.ledger.Lease(ctx, queryLease, nil); err != nil {
+	if f.leased, f.release, err = f.pass.ledger.Lease(ctx, queryLease, nil); err != nil {
 		return err
 	}
 	f.progress = &queryProgress{pass: f.pass, look: f.look}
@@ -137,7 +140,7 @@ func (f *filtered) end(ctx context.Context) {
 }
 
 func (f *filtered) Run(ctx context.Context, task store.Task) (store.Result, error) {
-	if err := f.progress.stopIfAsked(ctx); err != nil {
+	if err := cmp.Or(ctx.Err(), f.progress.stopIfAsked(f.leased)); err != nil {
 		return nil, err
 	}
 	result, err := f.Dataset.Run(ctx, task)
@@ -156,7 +159,7 @@ func (f *filtered) ran(ctx context.Context, task store.Task, err error) error {
 
 // Commit has a store that commits all or nothing discard the work, if a query in it is to be canceled.
 func (f *filtered) Commit(ctx context.Context, plan *store.Plan, results []store.Result) error {
-	stopped := f.progress.stopIfAsked(ctx)
+	stopped := f.progress.stopIfAsked(f.leased)
 	if stopped != nil {
 		results = append(slices.Clone(results), nil)
 	}
