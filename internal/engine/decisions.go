@@ -108,12 +108,22 @@ func (e *Engine) end(ctx context.Context, id, note, verb string, change func(*le
 		return Status{}, err
 	}
 	defer release()
-	return e.handleOne(ctx, id, note, func(tx *ledger.Tx, r *ledger.Request) error {
+	var underway []string
+	status, err := e.handleOne(ctx, id, note, func(tx *ledger.Tx, r *ledger.Request) error {
 		if !running(r) {
 			return refusef("%s has ended, and can no longer be %s", r.ID, verb)
 		}
+		for dataset := range r.Attempts {
+			if r.Latest(dataset).Unconfirmed > 0 {
+				underway = append(underway, dataset)
+			}
+		}
 		return change(tx, r)
 	})
+	for i := 0; i < len(underway) && err == nil; i++ {
+		err = e.warnOfWorkers(ctx, underway[i], id+" is "+verb)
+	}
+	return status, err
 }
 
 // running reports whether a request has never ended. One that is reopened has met its deadline, or missed it, already.

@@ -68,11 +68,16 @@ func (e *Engine) PlaceHold(ctx context.Context, options HoldOptions) (*ledger.Ho
 		return hold, err
 	}
 	defer release()
-	obstacles, err := e.settleClaims(ctx, hold.Dataset, 0)
+	return hold, e.warnOfWorkers(ctx, hold.Dataset, hold.ID+" is placed")
+}
+
+// warnOfWorkers follows a change that is meant to stop deletion. It fails if a worker may not have stopped.
+func (e *Engine) warnOfWorkers(ctx context.Context, dataset, done string) error {
+	obstacles, err := e.settleClaims(ctx, dataset, 0)
 	if len(obstacles) > 0 {
-		err = fmt.Errorf("%s is placed, but %w", hold.ID, &obstacles[0])
+		return fmt.Errorf("%s, but %w", done, &obstacles[0])
 	}
-	return hold, err
+	return err
 }
 
 func appendMissing[T comparable](known, more []T) []T {

@@ -70,7 +70,7 @@ func (e *Engine) CancelQuery(ctx context.Context, id string) (QueryReport, error
 	if err := e.recallWorkersFrom(ctx, report.Dataset); err != nil {
 		return report, err
 	}
-	return e.changeQuery(ctx, id, func(tx *ledger.Tx, q *ledger.Query) error {
+	report, err = e.changeQuery(ctx, id, func(tx *ledger.Tx, q *ledger.Query) error {
 		switch q.Status {
 		case ledger.QueryScheduled:
 			return tx.CancelQuery(q, e.now())
@@ -80,6 +80,10 @@ func (e *Engine) CancelQuery(ctx context.Context, id string) (QueryReport, error
 			return nil
 		}
 	})
+	if err != nil || report.Underway == 0 {
+		return report, err
+	}
+	return report, e.warnOfWorkers(ctx, report.Dataset, id+" is canceled")
 }
 
 // canceledAmong returns, as the ledger has them, the queries that are canceled or asked to be.
