@@ -38,7 +38,7 @@ func (l *Ledger) Share(ctx context.Context, change func(*Tx) error) error {
 	g.committing.Lock()
 	defer g.committing.Unlock()
 	if !mine.ended {
-		l.commitShares(mine)
+		l.commitShares()
 	}
 	return mine.err
 }
@@ -54,10 +54,11 @@ func (g *group) take() []*share {
 var errAbandoned = errors.New("a change that shared this one's transaction broke off; try again")
 
 // commitShares ends every share that is waiting.
-func (l *Ledger) commitShares(mine *share) {
+func (l *Ledger) commitShares() {
 	var shares []*share
 	var oneFailed bool
-	err := l.Update(mine.ctx, func(tx *Tx) error {
+	// The transaction is under nobody's lease, so that the loss of one fails only its own share.
+	err := l.Update(context.Background(), func(tx *Tx) error {
 		// Only now, since more will have come while the transaction waited for its turn.
 		shares = append(shares, l.group.take()...)
 		for _, s := range shares {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -57,5 +58,26 @@ func TestSharedChangesStandOrFallAlone(t *testing.T) {
 				t.Errorf("the log has %+v", line)
 			}
 		}
+	}
+}
+
+func TestALostLeaseFailsOnlyItsOwnShare(t *testing.T) {
+	dir := t.TempDir()
+	l, err := Connect(t.Context(), Config{Dir: filepath.Join(dir, "state"), SecretsDir: filepath.Join(dir, "secrets")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	held, release, err := l.Lease(t.Context(), "callbacks", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer release()
+	leasesOf(held)[0].lose()
+	change := func(tx *Tx) error { return tx.Log(Entry{Event: Acted}) }
+	other := &share{ctx: t.Context(), change: change}
+	l.group.waiting = append(l.group.waiting, other)
+	if err := l.Share(context.WithoutCancel(held), change); !errors.Is(err, ErrLeaseLost) || !other.ended || other.err != nil {
+		t.Errorf("its holder got %v, and another caller %v", err, other.err)
 	}
 }
