@@ -61,6 +61,9 @@ func (a *app) queryList() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if slices.Contains(args, "") { // as from an unset variable, which must not pass for every dataset
+				queries = queries[:0]
+			}
 			return a.showQueries(queries, false)
 		}),
 	}
