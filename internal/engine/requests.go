@@ -21,9 +21,10 @@ func (e *Engine) RequestsOf(ctx context.Context, identifiers []match.Identifier)
 	if err != nil {
 		return nil, err
 	}
-	requests, err := e.load(ctx, l.ByIdentifier(identifiers...).Or(ledger.RefusedTo(e.tokensOf(identifiers))).Or(ledger.NotAccepted))
+	tokens := e.tokensOf(identifiers)
+	requests, err := e.load(ctx, l.ByIdentifier(identifiers...).Or(ledger.RefusedTo(tokens)).Or(ledger.Unsuppressed(tokens)))
 	return e.statuses(slices.DeleteFunc(requests, func(r *ledger.Request) bool {
-		return r.Status == ledger.Submitted && len(without(identifiers, r.Identifiers)) == len(identifiers)
+		return r.Status != ledger.Refused && len(without(tokens, r.Tokens)) == len(tokens) && (r.Status != ledger.Submitted || len(without(identifiers, r.Identifiers)) == len(identifiers))
 	})), err
 }
 

@@ -1,13 +1,17 @@
 package browser_test
 
 import (
+	"cmp"
 	"flag"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/access"
+	"github.com/expunge-dev/expunge/internal/datamap"
 	"github.com/expunge-dev/expunge/internal/engine"
 	"github.com/expunge-dev/expunge/internal/engine/enginetest"
 )
@@ -15,15 +19,28 @@ import (
 var (
 	closedRequests = flag.Int("closed", 90_000, "how many closed requests the benchmark's ledger has")
 	openRequests   = flag.Int("open", 10_000, "how many open requests the benchmark's ledger has")
+	kept           = flag.String("keep", "", "keep the benchmark's estate in this `folder`, or use the one that is there")
 )
+
+// large takes minutes to seed.
+func large(b *testing.B) *estate {
+	dir := cmp.Or(*kept, b.TempDir())
+	if _, err := os.Stat(filepath.Join(dir, datamap.FileName)); err == nil {
+		return serve(b, filepath.Join(dir, datamap.FileName))
+	}
+	e := serve(b, shop(b, dir, fullMap))
+	check(b, enginetest.Seed(b.Context(), e.engine().Engine, *closedRequests, *openRequests))
+	seedCharts(e)
+	return e
+}
 
 // BenchmarkPages fetches each page over loopback, signed in, from the demo's map and a large ledger.
 // The worst of a page's fetches counts its first, for which nothing is warm.
 func BenchmarkPages(b *testing.B) {
-	e := serve(b, shop(b, fullMap))
+	e := large(b)
 	call := e.engine()
-	check(b, enginetest.Seed(b.Context(), call.Engine, *closedRequests, *openRequests))
-	seedCharts(e)
+	counts, err := call.Counts(b.Context())
+	check(b, err)
 	u := e.user("officer", access.Operator, access.Admin)
 	first := func(state string) *engine.Page {
 		found, err := call.RequestPage(b.Context(), engine.PageOptions{State: state})
@@ -49,6 +66,7 @@ func BenchmarkPages(b *testing.B) {
 				took = append(took, time.Since(started))
 			}
 			b.ReportMetric(slices.Max(took).Seconds()*1000, "worst-ms")
+			b.ReportMetric(float64(counts.Total), "requests")
 		})
 	}
 	for _, p := range pages {

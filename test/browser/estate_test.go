@@ -40,8 +40,7 @@ func serve(t testing.TB, mapFile string) *estate {
 }
 
 // shop builds the demo's estate, with more lines at the end of its map, and returns the map's path.
-func shop(t testing.TB, more string) string {
-	dir := t.TempDir()
+func shop(t testing.TB, dir, more string) string {
 	check(t, demo.Build(t.Context(), dir))
 	mapFile := filepath.Join(dir, datamap.FileName)
 	write(t, mapFile, strings.Replace(read(t, mapFile), "location: ./lake/events\n", "location: ./lake/events\n    timestamp: at\n", 1)+more)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestFromTheKeyboard(t *testing.T) {
-	e := serve(t, shop(t, "requests: {approval: second_person}\n"))
+	e := serve(t, shop(t, t.TempDir(), "requests: {approval: second_person}\n"))
 	b := openBrowser(t, e.url)
 	officer := e.Issue(access.Token, "officer", access.Operator)
 	signIn := func() {

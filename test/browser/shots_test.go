@@ -83,7 +83,7 @@ func TestScreenshotsOfAFullLedger(t *testing.T) {
 	if *shots == "" {
 		t.Skip("-shots names no folder")
 	}
-	e := serve(t, shop(t, fullMap))
+	e := serve(t, shop(t, t.TempDir(), fullMap))
 	check(t, enginetest.Seed(t.Context(), e.engine().Engine, 400, 12))
 	seedCharts(e)
 	u, b := e.user("privacy-office", access.Operator), openBrowser(t, e.url)
