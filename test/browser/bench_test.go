@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,6 +35,13 @@ func large(b *testing.B) *estate {
 	return e
 }
 
+// processorTime, unlike the clock, does not count waiting for a machine that is busy.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkPages fetches each page over loopback, signed in, from the demo's map and a large ledger.
 // The worst of a page's fetches counts its first, for which nothing is warm.
 func BenchmarkPages(b *testing.B) {
@@ -58,6 +66,7 @@ func BenchmarkPages(b *testing.B) {
 	measure := func(name string, fetch func() page) {
 		b.Run(name, func(b *testing.B) {
 			var took []time.Duration
+			before := processorTime(b)
 			for b.Loop() {
 				started := time.Now()
 				if answer := fetch(); answer.status != http.StatusOK {
@@ -66,6 +75,7 @@ func BenchmarkPages(b *testing.B) {
 				took = append(took, time.Since(started))
 			}
 			b.ReportMetric(slices.Max(took).Seconds()*1000, "worst-ms")
+			b.ReportMetric((processorTime(b)-before).Seconds()*1000/float64(len(took)), "cpu-ms/op")
 			b.ReportMetric(float64(counts.Total), "requests")
 		})
 	}

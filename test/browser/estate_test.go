@@ -2,6 +2,7 @@
 package browser_test
 
 import (
+	"context"
 	"html"
 	"io"
 	"net/http"
@@ -82,6 +83,25 @@ func (e *estate) link(name string, roles ...access.Role) string {
 func (e *estate) awaitJobs() {
 	e.t.Helper()
 	sitetest.Eventually(e.t, "the jobs' end", func() bool { return !slices.ContainsFunc(e.Jobs(), func(job site.Job) bool { return job.Running > 0 }) })
+}
+
+// holdBatch stands a job still, 40% into a step on a dataset, until finish is called.
+func (e *estate) holdBatch(dataset string) (finish func(error)) {
+	begun, ended := make(chan struct{}), make(chan error, 1)
+	check(e.t, e.Start(access.With(e.t.Context(), site.Scheduler), site.RunJob, func(_ context.Context, call *site.Call) error {
+		progress, end := call.Watcher.Step("Rewriting", dataset)
+		defer end()
+		progress(100, 40)
+		close(begun)
+		select {
+		case err := <-ended:
+			return err
+		case <-e.t.Context().Done():
+			return nil
+		}
+	}))
+	<-begun
+	return func(err error) { ended <- err; e.awaitJobs() }
 }
 
 // user sends forms as a browser without JavaScript does.

@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -124,6 +125,17 @@ func TestNoPageSaysGoneBeforeTheLedgerDoes(t *testing.T) {
 	write(t, filepath.Join(e.dir, "late/broken.parquet"), "PAR1, and cut short")
 	u.runBatch()
 	u.get(request).says("Blocked", "They were found again", "Out of date").lacks("No trace")
+}
+
+func TestARequestShowsTheWorkGoingOn(t *testing.T) {
+	e, u := small(t, "")
+	request := u.agree(plan, accept, "id.user_id", "1").path
+	finish := e.holdBatch("people")
+	if done := u.get(request).says("Run in progress", "Rewriting people").attribute(`max="100" value="(\d+)"`); done != "40" {
+		t.Errorf("the bar stands at %s", done)
+	}
+	finish(errors.New("the disk is full"))
+	u.get(request).says("The last run did not finish", "the disk is full").lacks("<progress")
 }
 
 func TestHeldRowsAreShownAsRetained(t *testing.T) {

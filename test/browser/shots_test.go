@@ -60,6 +60,16 @@ func TestScreenshotsOfAnEmptyLedger(t *testing.T) {
 	b.press("Continue")
 	b.shootAll("empty-", sections)
 	b.shootAll("empty-", map[string]string{"deletions": "/datasets/people/deletions", "missing": "/requests/req_none"})
+
+	request := e.user("officer", access.Operator).agree(plan, accept, "id.user_id", "1").path
+	finish := e.holdBatch("people")
+	b.open(request)
+	b.toggle("Extend the deadline")
+	b.shoot("request-running")
+	finish(nil)
+	b.open("/holds")
+	b.toggle("Place a hold")
+	b.shoot("holds-form")
 }
 
 const fullMap = `gates:
