@@ -65,7 +65,8 @@ func (e *Engine) PreviewQueries(ctx context.Context, draft QueryDraft, sample in
 	search := store.Search{Matcher: match.New(nil, nil, make([]match.Person, len(queries))), Sample: sample}
 	var end func()
 	search.Progress, end = e.Watcher.Step("Reading", entry.Name)
-	plan, err := planOrFind(ctx, e.Open(l.spec(entry.Spec, true)), search, preview.barred == nil)
+	// A dataset that we may not change could refuse a plan.
+	plan, err := planOrCount(ctx, e.Open(l.spec(entry.Spec, true)), preview.barred != nil, search)
 	end()
 	if err != nil {
 		return nil, l.hideError(err)
@@ -109,18 +110,6 @@ func (e *Engine) countMatches(ctx context.Context, verb string, entry datamap.Da
 	l.hide(findings, nil)
 	counts, _ := liveRows(findings)
 	return counts, findings.Obstacles, nil
-}
-
-// planOrFind only searches a dataset that we may not change, where a plan could be refused.
-func planOrFind(ctx context.Context, dataset store.Dataset, search store.Search, writable bool) (*store.Plan, error) {
-	if writable {
-		return dataset.Plan(ctx, search)
-	}
-	findings, err := dataset.Find(ctx, search)
-	if err != nil {
-		return nil, err
-	}
-	return &store.Plan{Findings: *findings}, nil
 }
 
 func (p *Preview) fill(l *look, plan *store.Plan) {

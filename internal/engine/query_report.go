@@ -157,3 +157,8 @@ func (q *query) withGaps(coverage store.Coverage) *store.Coverage {
 }
 
 var foundByValue = []format.Place{format.Dictionary, format.Statistics, format.PageIndex, format.Truncated, format.BloomFilter, format.FileMetadata, store.Names, store.MarkerFiles}
+
+// QueriesInHand returns those that are open or standing, oldest first.
+func (e *Engine) QueriesInHand(ctx context.Context) ([]QueryReport, error) {
+	return e.reportQueries(ctx, ledger.QueriesInHand)
+}

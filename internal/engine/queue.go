@@ -117,8 +117,3 @@ func (e *Engine) Counts(ctx context.Context) (*Counts, error) {
 		return nil
 	})
 }
-
-// QueriesInHand returns those that are open or standing, oldest first.
-func (e *Engine) QueriesInHand(ctx context.Context) ([]QueryReport, error) {
-	return e.reportQueries(ctx, ledger.QueriesInHand)
-}

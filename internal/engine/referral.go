@@ -165,9 +165,3 @@ func (e *Engine) recipientStatus(r *ledger.Request, n ledger.Referral) Recipient
 func (e *Engine) silent(n ledger.Referral, to datamap.Recipient) bool {
 	return n.Standing == ledger.Unanswered && !n.Asked.Add(to.AnswerWithin).After(e.now())
 }
-
-// has reports whether a dataset or a recipient of the request is in a state.
-func (s Status) has(state State) bool {
-	return slices.ContainsFunc(s.Datasets, func(d DatasetStatus) bool { return d.State == state }) ||
-		slices.ContainsFunc(s.Recipients, func(to RecipientStatus) bool { return to.State == state })
-}

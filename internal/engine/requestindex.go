@@ -19,7 +19,7 @@ type requestIndex struct {
 
 func (e *Engine) indexRequests(tx *ledger.Tx, intakes []Intake) (requestIndex, error) {
 	tokens := e.tokensOf(allIdentifiers(intakes))
-	requests, err := tx.Requests(ledger.ByKindToken(tokens).Or(ledger.RefusedTo(tokens)).Or(ledger.Unsuppressed(tokens)))
+	requests, err := tx.Requests(ledger.ByToken(match.Bare(tokens)...).Or(ledger.RefusedTo(tokens)).Or(ledger.Unsuppressed(tokens)))
 	index := requestIndex{Engine: e, byToken: map[match.KindToken][]*ledger.Request{}, waiting: map[match.Identifier][]*ledger.Request{}, byID: map[string]*ledger.Request{}}
 	for _, r := range slices.Backward(requests) {
 		index.byID[r.ID], index.anyRefused = r, index.anyRefused || r.Status == ledger.Refused

@@ -193,3 +193,9 @@ func (e *Engine) statuses(requests []*ledger.Request) []Status {
 	}
 	return statuses
 }
+
+// has reports whether a dataset or a recipient of the request is in a state.
+func (s Status) has(state State) bool {
+	return slices.ContainsFunc(s.Datasets, func(d DatasetStatus) bool { return d.State == state }) ||
+		slices.ContainsFunc(s.Recipients, func(to RecipientStatus) bool { return to.State == state })
+}

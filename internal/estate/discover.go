@@ -48,17 +48,12 @@ func (e Estate) Discover(ctx context.Context, locations []string, catalog *store
 		}
 		if spec.Store != nil {
 			catalogued = append(catalogued, description.Folders...)
-		} else if slices.ContainsFunc(catalogued, func(folder string) bool { return within(spec.Location, folder) }) {
+		} else if slices.ContainsFunc(catalogued, func(folder string) bool { return blob.Within(spec.Location, folder) }) {
 			continue
 		}
 		found = append(found, datamap.Found{Spec: spec, Description: *description})
 	}
 	return found, ctx.Err()
-}
-
-func within(root, location string) bool {
-	_, below := blob.Rel(root, location)
-	return below || location == root
 }
 
 // partitionFolder matches the folders that divide a dataset: day=2026-01-31, 2026/01/31, an id.
@@ -75,7 +70,7 @@ func datasetRoots(objects []blob.Object, locations []string, mapFile string) []s
 		}
 	}
 	for _, object := range objects {
-		top := locations[slices.IndexFunc(locations, func(location string) bool { return within(location, object.Location) })]
+		top := locations[slices.IndexFunc(locations, func(location string) bool { return blob.Within(location, object.Location) })]
 		if rel, _ := blob.Rel(blob.Dir(top), object.Location); hasAncestor(object.Location, tables) || strings.Contains(rel, "/.") || (scan.Scanner{}).IsMarker(object) || object.Location == mapFile {
 			continue
 		}

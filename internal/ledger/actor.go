@@ -2,10 +2,7 @@ package ledger
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"sync/atomic"
 	"time"
 )
@@ -49,54 +46,7 @@ func (tx *Tx) actor() (string, error) {
 	return id, tx.exec("INSERT INTO actors VALUES (?, ?) ON CONFLICT DO NOTHING", id, tx.seal([]byte(a.name), id))
 }
 
-// Keyed returns a hash that only the holder of the token secret can make.
-func (s *Secrets) Keyed(purpose string, content []byte) []byte {
-	mac := hmac.New(sha256.New, derive(s.Token, purpose))
-	mac.Write(content)
-	return mac.Sum(nil)
-}
-
 // Act logs a change by its action's name, which is the program's own text.
 func (l *Ledger) Act(ctx context.Context, action string, at time.Time) error {
 	return l.Share(ctx, func(tx *Tx) error { return tx.Log(Entry{Time: at, Event: Acted, Subject: action}) })
-}
-
-// Line is an entry of the log, with its actor's name.
-type Line struct {
-	Position int64 `json:"position"`
-	Entry
-	By string `json:"by,omitempty"`
-}
-
-// Lines returns up to most entries that come before a position, newest first. Zero starts at the end.
-func (tx *Tx) Lines(before int64, most int) ([]Line, error) {
-	if before <= 0 {
-		before = 1 << 62
-	}
-	lines, line, content := []Line{}, Line{}, []byte(nil)
-	if err := tx.each("SELECT position, entry FROM log WHERE position < ? ORDER BY position DESC LIMIT ?", []any{before, most}, []any{&line.Position, &content}, func() error {
-		lines = append(lines, line)
-		if json.Unmarshal(content, &lines[len(lines)-1].Entry) != nil {
-			return damagedf("log entry %d is missing or was changed", line.Position)
-		}
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	names := map[string]string{"": ""}
-	for i, line := range lines {
-		if _, known := names[line.Actor]; !known {
-			sealed, err := value[[]byte](tx, "SELECT name FROM actors WHERE id = ?", line.Actor)
-			if err != nil {
-				return nil, err
-			}
-			name, err := tx.unseal(sealed, line.Actor, "an actor's name")
-			if err != nil {
-				return nil, err
-			}
-			names[line.Actor] = string(name)
-		}
-		lines[i].By = names[line.Actor]
-	}
-	return lines, nil
 }

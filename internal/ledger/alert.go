@@ -59,3 +59,24 @@ func (tx *Tx) Alerts(since time.Time) ([]Alert, error) {
 func (tx *Tx) MarkSent(alert Alert, channel string) error {
 	return tx.exec("UPDATE alerts SET sent_to = "+tx.either("json_insert(sent_to, '$[#]', ?)", "sent_to::jsonb || to_jsonb(?::text)")+" WHERE number = ?", channel, alert.Number)
 }
+
+// LatestAlerts returns the messages of the active alerts on some topics, newest first.
+func (tx *Tx) LatestAlerts(topics []string, most int) (messages []string, err error) {
+	list, _ := json.Marshal(topics)
+	var message string
+	err = tx.each("SELECT message FROM alerts WHERE cleared_at = 0 AND topic IN (SELECT value FROM json_each(?)) ORDER BY raised_at DESC, topic, subject LIMIT ?",
+		[]any{string(list), most}, []any{&message}, func() error {
+			messages = append(messages, message)
+			return nil
+		})
+	return messages, err
+}
+
+// CountAlerts counts those that are active, by topic.
+func (tx *Tx) CountAlerts() (map[string]int64, error) {
+	counts, topic, active := map[string]int64{}, "", int64(0)
+	return counts, tx.each("SELECT topic, count(*) FROM alerts WHERE cleared_at = 0 GROUP BY topic", nil, []any{&topic, &active}, func() error {
+		counts[topic] = active
+		return nil
+	})
+}

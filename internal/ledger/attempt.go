@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/store"
@@ -110,24 +109,4 @@ func (tx *Tx) Save(r *Request, a *Attempt) error {
 	return tx.change(r, `INSERT INTO attempts VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (request, dataset, number) DO UPDATE SET state = excluded.state, taint = excluded.taint`,
 		r.number, a.Dataset, a.Number, string(state), taint)
-}
-
-// LastBatch returns when queued requests were last taken up.
-func (tx *Tx) LastBatch() (last time.Time, err error) {
-	text, err := tx.setting("last_batch")
-	if err == nil && text != "" {
-		err = last.UnmarshalText([]byte(text))
-	}
-	return last, err
-}
-
-// AppliedScope names the datasets to which every closed request has been applied, or is empty.
-func (tx *Tx) AppliedScope() (string, error) { return tx.setting("applied_scope") }
-
-// SetAppliedScope sets what AppliedScope returns.
-func (tx *Tx) SetAppliedScope(scope string) error { return tx.set("applied_scope", scope) }
-
-// StartBatch records that queued requests are being taken up.
-func (tx *Tx) StartBatch(at time.Time) error {
-	return errors.Join(tx.set("last_batch", at.Format(time.RFC3339Nano)), tx.exec("UPDATE glances SET stale_at = 1 WHERE queued = 1"))
 }

@@ -82,8 +82,9 @@ func (l *Ledger) checkAgainst(ctx context.Context, file string) error {
 	return l.View(ctx, func(tx *Tx) error { return tx.Extends(known) })
 }
 
-// keepCheckpoint copies the log's signed head to where a restore of the ledger does not reach.
-func (l *Ledger) keepCheckpoint(ctx context.Context) error {
+// KeepCheckpoint copies the log's signed head to where a restore of the ledger does not reach.
+// Close does so too, but a process that stays must call it now and then.
+func (l *Ledger) KeepCheckpoint(ctx context.Context) error {
 	if !l.grown.Swap(false) {
 		return nil
 	}
@@ -134,4 +135,15 @@ func (l *Ledger) lockCheckpoint(ctx context.Context) (release func(), err error)
 
 func (l *Ledger) unwritable(err error) error {
 	return fmt.Errorf("the work is recorded, but %s cannot be written: %w; name a writable file as `checkpoint` in the map", l.config.Checkpoint, err)
+}
+
+// Ready returns nil if the ledger can be read, is as it was last signed, and has not been rolled back.
+func (l *Ledger) Ready(ctx context.Context) error {
+	if err := l.CheckCheckpoint(ctx); err != nil {
+		return err
+	}
+	return l.View(ctx, func(tx *Tx) error {
+		_, err := tx.Head()
+		return err
+	})
 }

@@ -82,16 +82,3 @@ func (tx *Tx) RevokeCredential(id string, at time.Time) (found bool, err error) 
 	}
 	return true, tx.Log(Entry{Time: at, Event: Revoked, Subject: id})
 }
-
-// seal encrypts what is to last as long as the ledger, and binds it to its place there.
-func (tx *Tx) seal(plain []byte, place string) []byte {
-	return tx.ledger.Secrets.wrapper.Seal(nil, nil, plain, []byte(place))
-}
-
-func (tx *Tx) unseal(sealed []byte, place, what string) ([]byte, error) {
-	plain, err := tx.ledger.Secrets.wrapper.Open(nil, nil, sealed, []byte(place))
-	if err != nil {
-		return nil, damagedf("%s was changed", what)
-	}
-	return plain, nil
-}

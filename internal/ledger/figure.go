@@ -109,12 +109,3 @@ func (tx *Tx) RemovedByQueries() (map[time.Time]int64, error) {
 		return err
 	})
 }
-
-// CountAlerts counts those that are active, by topic.
-func (tx *Tx) CountAlerts() (map[string]int64, error) {
-	counts, topic, active := map[string]int64{}, "", int64(0)
-	return counts, tx.each("SELECT topic, count(*) FROM alerts WHERE cleared_at = 0 GROUP BY topic", nil, []any{&topic, &active}, func() error {
-		counts[topic] = active
-		return nil
-	})
-}

@@ -30,18 +30,7 @@ var Unfinished = Selection{where: "sealing_key IS NOT NULL AND status IN ('submi
 
 // RefusedTo selects the refused requests that gave any of the tokens.
 func RefusedTo(tokens []match.KindToken) Selection {
-	return Selection{"number IN (SELECT request FROM refusals WHERE token IN (SELECT unhex(value) FROM json_each(?)))", []any{hexList(bare(tokens))}}
-}
-
-// ByKindToken is ByToken.
-func ByKindToken(tokens []match.KindToken) Selection { return ByToken(bare(tokens)...) }
-
-func bare(tokens []match.KindToken) []match.Token {
-	list := make([]match.Token, len(tokens))
-	for i, token := range tokens {
-		list[i] = token.Token
-	}
-	return list
+	return Selection{"number IN (SELECT request FROM refusals WHERE token IN (SELECT unhex(value) FROM json_each(?)))", []any{hexList(match.Bare(tokens))}}
 }
 
 // storedHandling has a salt, so that once a name or a reason is gone, the log's digest cannot confirm a guess at it.

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/expunge-dev/expunge/internal/match"
 )
@@ -32,4 +34,24 @@ func (tx *Tx) PinKind(kind match.Kind) error {
 		return &Mismatch{fmt.Sprintf("another command has just suppressed somebody by %s as an identifier of type %s; use the same map", kind.Name, pinned)}
 	}
 	return err
+}
+
+// noteKinds records the kinds by which one person is known.
+func (tx *Tx) noteKinds(tokens []match.KindToken) error {
+	kinds := strings.Join(match.Person{Tokens: tokens}.Kinds(), " ")
+	if kinds == "" || slices.Contains(tx.kindSets, kinds) {
+		return nil
+	}
+	tx.kindSets = append(tx.kindSets, kinds)
+	return tx.exec("INSERT INTO kind_sets VALUES (?) ON CONFLICT DO NOTHING", kinds)
+}
+
+// KindSets returns each set of kinds by which somebody has been suppressed.
+func (tx *Tx) KindSets() (sets [][]string, err error) {
+	var kinds string
+	err = tx.each("SELECT kinds FROM kind_sets ORDER BY kinds", nil, []any{&kinds}, func() error {
+		sets = append(sets, strings.Fields(kinds))
+		return nil
+	})
+	return sets, err
 }

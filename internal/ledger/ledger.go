@@ -117,7 +117,7 @@ func (l *Ledger) prepare(ctx context.Context, create bool) error {
 // Close closes the ledger.
 func (l *Ledger) Close() error {
 	ctx := context.Background()
-	return errors.Join(l.keepCheckpoint(ctx), l.dialect.scrub(ctx, l, atClose), l.db.Close())
+	return errors.Join(l.KeepCheckpoint(ctx), l.dialect.scrub(ctx, l, atClose), l.db.Close())
 }
 
 // makePrivateFolder also keeps the folder out of git, since a map usually lives in a repository.

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/expunge-dev/expunge/internal/match"
@@ -82,9 +81,18 @@ func hexList(tokens []match.Token) string {
 }
 
 // ListVersion returns the version of the suppression list.
-func (tx *Tx) ListVersion() (v suppression.Version, err error) {
+func (tx *Tx) ListVersion() (suppression.Version, error) {
+	return tx.listVersion("ORDER BY version DESC LIMIT 1")
+}
+
+// ListVersionAt returns the version of the suppression list with that number, or the zero Version.
+func (tx *Tx) ListVersionAt(number int64) (suppression.Version, error) {
+	return tx.listVersion("WHERE version = ?", number)
+}
+
+func (tx *Tx) listVersion(which string, args ...any) (v suppression.Version, err error) {
 	var digest []byte
-	err = tx.each("SELECT version, total, digest FROM list_changes ORDER BY version DESC LIMIT 1", nil, []any{&v.Number, &v.Total, &digest}, func() error { return nil })
+	err = tx.each("SELECT version, total, digest FROM list_changes "+which, args, []any{&v.Number, &v.Total, &digest}, func() error { return nil })
 	copy(v.Digest[:], digest)
 	return v, err
 }
@@ -132,26 +140,6 @@ func (tx *Tx) Suppressed(visit func(token match.KindToken, received time.Time) e
 		}
 		return visit(match.KindToken{Kind: kind, Token: match.Token(token)}, received)
 	})
-}
-
-// noteKinds records the kinds by which one person is known.
-func (tx *Tx) noteKinds(tokens []match.KindToken) error {
-	kinds := strings.Join(match.Person{Tokens: tokens}.Kinds(), " ")
-	if kinds == "" || slices.Contains(tx.kindSets, kinds) {
-		return nil
-	}
-	tx.kindSets = append(tx.kindSets, kinds)
-	return tx.exec("INSERT INTO kind_sets VALUES (?) ON CONFLICT DO NOTHING", kinds)
-}
-
-// KindSets returns each set of kinds by which somebody has been suppressed.
-func (tx *Tx) KindSets() (sets [][]string, err error) {
-	var kinds string
-	err = tx.each("SELECT kinds FROM kind_sets ORDER BY kinds", nil, []any{&kinds}, func() error {
-		sets = append(sets, strings.Fields(kinds))
-		return nil
-	})
-	return sets, err
 }
 
 // checkList holds the feed against the log's last word on it, and against the tables that it comes from.

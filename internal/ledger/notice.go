@@ -128,7 +128,7 @@ func (tx *Tx) Listed(tokens []match.KindToken) (map[match.Token]bool, error) {
 	listed, token := map[match.Token]bool{}, []byte(nil)
 	return listed, tx.each(`SELECT token FROM suppressions WHERE NOT lifted AND token IN (SELECT unhex(value) FROM json_each(?1))
 		UNION ALL SELECT token FROM imported WHERE NOT lifted AND token IN (SELECT unhex(value) FROM json_each(?1))`,
-		[]any{hexList(bare(tokens))}, []any{&token}, func() error {
+		[]any{hexList(match.Bare(tokens))}, []any{&token}, func() error {
 			listed[match.Token(token)] = true
 			return nil
 		})

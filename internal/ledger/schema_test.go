@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/expunge-dev/expunge/internal/match"
 )
 
 func lines(t *testing.T, db *sql.DB, query string) (all []string) {
@@ -95,7 +97,7 @@ func TestStatementsMeanTheSameInBoth(t *testing.T) {
 			{"0", "SELECT count(*) FROM requests WHERE id IN (SELECT value FROM json_each(?))", []any{"null"}},
 			{"1", "SELECT count(*) FROM requests WHERE id IN (SELECT value FROM json_each(?))", []any{fmt.Sprintf(`["\"},{\\", "\u0000", %q]`, r.ID)}},
 			{"0", "SELECT count(*) FROM requests WHERE id = ?", []any{"\x00\xff"}},
-			{"1", "SELECT count(*) FROM suppressions WHERE token IN (SELECT unhex(value) FROM json_each(?))", []any{hexList(bare(r.Tokens))}},
+			{"1", "SELECT count(*) FROM suppressions WHERE token IN (SELECT unhex(value) FROM json_each(?))", []any{hexList(match.Bare(r.Tokens))}},
 			{"0", "SELECT count(*) FROM suppressions WHERE token IN (SELECT unhex(value) FROM json_each(?))", []any{"[]"}},
 			{"found", "SELECT doc ->> 'b' FROM (SELECT CAST(? AS TEXT) AS doc) AS one", []any{`{"a":"\u0000","b":"found"}`}},
 			{"accepted", "SELECT CAST(entry AS TEXT) ->> 'event' FROM log WHERE position = 0", nil},

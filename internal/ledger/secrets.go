@@ -6,6 +6,7 @@ import (
 	"crypto/cipher"
 	"crypto/ed25519"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -151,4 +152,11 @@ func randomBytes(n int) []byte {
 	b := make([]byte, n)
 	rand.Read(b)
 	return b
+}
+
+// Keyed returns a hash that only the holder of the token secret can make.
+func (s *Secrets) Keyed(purpose string, content []byte) []byte {
+	mac := hmac.New(sha256.New, derive(s.Token, purpose))
+	mac.Write(content)
+	return mac.Sum(nil)
 }

@@ -9,9 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -99,23 +97,6 @@ func (tx *sqliteTx) query(ctx context.Context, query string, args []any) (*sql.R
 	}
 	return statement.QueryContext(ctx, args...)
 }
-
-// fileLock ends with its process, however that ends, and never before.
-type fileLock struct{ file *flock.Flock }
-
-func lockFile(ctx context.Context, path string, waiting func()) (lock, error) {
-	file := flock.New(path)
-	held, err := file.TryLock()
-	if err == nil && !held {
-		waiting()
-		_, err = file.TryLockContext(ctx, 25*time.Millisecond)
-	}
-	return fileLock{file}, err
-}
-
-func (fileLock) held(*Tx) (bool, error) { return true, nil }
-
-func (l fileLock) release() { _ = l.file.Close() }
 
 func explainSQLite(failure *sqlite.Error, err error) error {
 	switch failure.Code() & 0xff {

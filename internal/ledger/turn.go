@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"context"
 	"encoding/json"
 	"time"
 )
@@ -25,18 +24,4 @@ func (tx *Tx) LastTurn(job string) (turn Turn, err error) {
 func (tx *Tx) EndTurn(job string, turn Turn) error {
 	stored, _ := json.Marshal(turn)
 	return tx.set("turn_"+job, string(stored))
-}
-
-// KeepCheckpoint does what Close does, for a process that stays.
-func (l *Ledger) KeepCheckpoint(ctx context.Context) error { return l.keepCheckpoint(ctx) }
-
-// Ready returns nil if the ledger can be read, is as it was last signed, and has not been rolled back.
-func (l *Ledger) Ready(ctx context.Context) error {
-	if err := l.CheckCheckpoint(ctx); err != nil {
-		return err
-	}
-	return l.View(ctx, func(tx *Tx) error {
-		_, err := tx.Head()
-		return err
-	})
 }

@@ -46,7 +46,7 @@ func (l *Ledger) Update(ctx context.Context, change func(*Tx) error) error {
 	}
 	// A change to the list is not left for Close, which a killed command never reaches.
 	if len(tx.touched) > 0 {
-		err = l.keepCheckpoint(ctx)
+		err = l.KeepCheckpoint(ctx)
 	}
 	if err == nil && tx.destroyed {
 		err = l.dialect.scrub(ctx, l, afterDestroying)

@@ -5,7 +5,7 @@ import "github.com/expunge-dev/expunge/internal/match"
 // Unsuppressed selects the requests in hand that were given any of the tokens and do not suppress it:
 // those not yet accepted, and those where it is in question. It may select others too.
 func Unsuppressed(tokens []match.KindToken) Selection {
-	return Selection{"number IN (SELECT request FROM unsuppressed WHERE token IN (SELECT unhex(value) FROM json_each(?)) OR token = ?)", []any{hexList(bare(tokens)), []byte{0}}}
+	return Selection{"number IN (SELECT request FROM unsuppressed WHERE token IN (SELECT unhex(value) FROM json_each(?)) OR token = ?)", []any{hexList(match.Bare(tokens)), []byte{0}}}
 }
 
 func (tx *Tx) addUnsuppressed(r *Request) (err error) {

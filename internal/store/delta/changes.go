@@ -6,6 +6,7 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/blob"
 	"github.com/expunge-dev/expunge/internal/format"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // changeType is the column of a change file that says what became of each row.
@@ -18,7 +19,7 @@ func (d *dataset) writeChanges(ctx context.Context, t task, o *outcome) error {
 		return nil
 	}
 	before := func(row int64) string {
-		if contains(t.Deleted, row) {
+		if scan.Among(t.Deleted, row) {
 			return "delete"
 		}
 		return "update_preimage"
@@ -35,7 +36,7 @@ func (d *dataset) writeChanges(ctx context.Context, t task, o *outcome) error {
 func only(kept []int64, rows int64, change func(row int64) string) format.Edit {
 	edit := format.Edit{Set: []format.ColumnEdit{{Name: changeType, String: change}}}
 	for row := range rows {
-		if !contains(kept, row) {
+		if !scan.Among(kept, row) {
 			edit.Drop = append(edit.Drop, row)
 		}
 	}

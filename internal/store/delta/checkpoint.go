@@ -14,6 +14,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/blob"
 	"github.com/expunge-dev/expunge/internal/store"
 	"github.com/expunge-dev/expunge/internal/store/delta/txlog"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // turnOver is how long a reader who has just listed the log gets to open what it saw there.
@@ -171,7 +172,7 @@ func (p *purger) replace(ctx context.Context, old blob.Object, write func(io.Wri
 
 // dropChecksum removes Hadoop's checksum of an earlier file, with which Hadoop would reject the new one.
 func (p *purger) dropChecksum(ctx context.Context, location string) error {
-	checksum, err := p.storage.Stat(ctx, hadoopChecksum(location))
+	checksum, err := p.storage.Stat(ctx, scan.HadoopChecksum(location))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

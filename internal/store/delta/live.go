@@ -69,7 +69,7 @@ func hide(report *format.Report, hidden []int64) {
 	}
 	var subjects []match.Subject
 	report.Matches = slices.DeleteFunc(slices.Clone(report.Matches), func(m format.Match) bool {
-		if !contains(hidden, m.Row) {
+		if !scan.Among(hidden, m.Row) {
 			return false
 		}
 		subjects = append(subjects, m.Subjects...)

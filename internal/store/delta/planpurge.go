@@ -83,7 +83,7 @@ func (s *survey) withCompanions(objects []blob.Object) []blob.Object {
 	chosen, whole := map[blob.Object]bool{}, map[string]bool{}
 	for _, object := range objects {
 		if chosen[object] = true; object.State == blob.Current {
-			whole[object.Location], whole[hadoopChecksum(object.Location)] = true, true
+			whole[object.Location], whole[scan.HadoopChecksum(object.Location)] = true, true
 		}
 	}
 	for _, object := range s.listed {
@@ -92,10 +92,6 @@ func (s *survey) withCompanions(objects []blob.Object) []blob.Object {
 		}
 	}
 	return objects
-}
-
-func hadoopChecksum(location string) string {
-	return blob.Join(blob.Dir(location), "."+blob.Base(location)+".crc")
 }
 
 // pastGrace reports whether the commits below floor can go. A slow writer that finds a version

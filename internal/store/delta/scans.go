@@ -89,13 +89,8 @@ func (c *scans) copied(source, copy blob.Object, edit format.Edit) {
 		return
 	}
 	report := c.known(source)
-	if report == nil || len(report.Traces) > 0 || slices.ContainsFunc(report.Matches, func(m format.Match) bool { return !contains(edit.Drop, m.Row) }) {
+	if report == nil || len(report.Traces) > 0 || slices.ContainsFunc(report.Matches, func(m format.Match) bool { return !scan.Among(edit.Drop, m.Row) }) {
 		return
 	}
 	c.reports.Store(contentOf(copy), &format.Report{Rows: report.Rows - int64(len(edit.Drop)), Present: report.Present, Checked: report.Checked, Unchecked: report.Unchecked})
-}
-
-func contains(ascending []int64, row int64) bool {
-	_, found := slices.BinarySearch(ascending, row)
-	return found
 }

@@ -36,7 +36,7 @@ func (d *dataset) Plan(ctx context.Context, search store.Search) (*store.Plan, e
 	oldVersions := countOldVersions(s.doomed)
 	for _, r := range s.rewrites {
 		t := task{Object: r.object, Drop: r.Edit.Drop, Update: r.Update, Traces: r.Edit.Traces}
-		if checksum, ok := s.sidecars[blob.Join(blob.Dir(r.object.Location), "."+blob.Base(r.object.Location)+".crc")]; ok {
+		if checksum, ok := s.sidecars[scan.HadoopChecksum(r.object.Location)]; ok {
 			t.Checksum = &checksum
 		}
 		if len(plan.Tasks) == 0 {

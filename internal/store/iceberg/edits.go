@@ -78,7 +78,7 @@ func (it *item) curable(deleted []int64) bool {
 		return false
 	}
 	return !it.removal.Empty() || it.named != nil && it.partitioned == nil || it.report != nil && int64(len(deleted)) == it.report.Rows ||
-		slices.ContainsFunc(matchedRows(it), func(row int64) bool { return has(deleted, row) })
+		slices.ContainsFunc(matchedRows(it), func(row int64) bool { return scan.Among(deleted, row) })
 }
 
 func matchedRows(it *item) (rows []int64) {

@@ -94,7 +94,7 @@ func hiddenInAll(ctx context.Context, views []view) (hidden []int64, _ error) {
 		if i == 0 {
 			hidden = deleted
 		}
-		hidden = slices.DeleteFunc(hidden, func(row int64) bool { return !has(deleted, row) })
+		hidden = slices.DeleteFunc(hidden, func(row int64) bool { return !scan.Among(deleted, row) })
 	}
 	return hidden, nil
 }

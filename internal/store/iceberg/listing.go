@@ -16,13 +16,8 @@ import (
 	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
-func within(folder, location string) bool {
-	_, below := blob.Rel(folder, location)
-	return below || location == folder
-}
-
 func withinAny(folders []string, location string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return within(folder, location) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return blob.Within(folder, location) })
 }
 
 // folders returns the table's root, and any others in which its properties tell writers to put files.
@@ -87,7 +82,7 @@ func (s *survey) list(ctx context.Context) ([]blob.Object, error) {
 
 // isNeighbours reports whether a location is in the folder of another table that lies among this one's files.
 func (s *survey) isNeighbours(location string) bool {
-	return slices.ContainsFunc(s.neighbours, func(root string) bool { return within(root, location) && !within(root, s.version.Root) })
+	return slices.ContainsFunc(s.neighbours, func(root string) bool { return blob.Within(root, location) && !blob.Within(root, s.version.Root) })
 }
 
 var (
@@ -103,7 +98,7 @@ func (s *survey) isAnotherTables(location string) bool {
 		return false
 	}
 	rel, _ := blob.Rel(v.Locate(v.DataFolder()), location)
-	return tableName.MatchString(hashFolders.ReplaceAllString(rel, "")) && !within(v.Locate(v.MetadataFolder()), location) &&
+	return tableName.MatchString(hashFolders.ReplaceAllString(rel, "")) && !blob.Within(v.Locate(v.MetadataFolder()), location) &&
 		!strings.Contains(location, "/"+blob.Base(blob.Dir(v.Root))+"/"+blob.Base(v.Root)+"/")
 }
 

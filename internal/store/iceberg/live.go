@@ -12,6 +12,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/store/iceberg/catalog"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/meta"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/table"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // head is a snapshot that queries see, and that an erasure moves on from.
@@ -60,7 +61,7 @@ func (s *survey) recordLive(ctx context.Context) error {
 				it.live, hidden[it] = true, h.deleted[f]
 				s.findings.Rows += f.File.Rows * map[int]int64{meta.Data: 1, meta.PositionDeletes: -1}[f.File.Content]
 			}
-			hidden[it] = slices.DeleteFunc(slices.Clone(hidden[it]), func(row int64) bool { return !has(h.deleted[f], row) })
+			hidden[it] = slices.DeleteFunc(slices.Clone(hidden[it]), func(row int64) bool { return !scan.Among(h.deleted[f], row) })
 		}
 	}
 	s.findings.Rows = max(0, s.findings.Rows)
@@ -70,11 +71,6 @@ func (s *survey) recordLive(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func has(ascending []int64, row int64) bool {
-	_, found := slices.BinarySearch(ascending, row)
-	return found
 }
 
 func (s *survey) readHead(ctx context.Context, refs []string) (*head, error) {
@@ -118,7 +114,7 @@ func (s *survey) recordLiveFile(ctx context.Context, it *item, hidden []int64) {
 	seen, unseen := *it.report, []format.Match(nil)
 	seen.Matches = nil
 	for _, m := range it.report.Matches {
-		if it.deletes || has(hidden, m.Row) {
+		if it.deletes || scan.Among(hidden, m.Row) {
 			unseen = append(unseen, m)
 		} else {
 			seen.Matches = append(seen.Matches, m)

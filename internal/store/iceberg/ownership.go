@@ -115,7 +115,7 @@ func (o *ownership) mayBeAnothers(ctx context.Context, location string) bool {
 	if o.cohabited || withinAny(o.neighbours, location) {
 		return true
 	}
-	if within(o.version.Root, location) {
+	if blob.Within(o.version.Root, location) {
 		return false
 	}
 	o.once.Do(func() { o.othersFolders, o.othersKnown = o.askCatalog(ctx) })

@@ -15,6 +15,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/store"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/meta"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/table"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // deletion is what Commit needs of a plan.
@@ -145,7 +146,7 @@ func (s *survey) pathFor(f *table.File, it *item) string {
 // expectClean spares the purge from reading a copy of a data file that leaves nothing of theirs.
 func (s *survey) expectClean(t task, it *item, e edit) {
 	if it.deletes || it.named != nil || it.partitioned != nil || len(t.Traces) < len(it.report.Traces) ||
-		slices.ContainsFunc(it.report.Matches, func(m format.Match) bool { return !has(e.drop, m.Row) }) {
+		slices.ContainsFunc(it.report.Matches, func(m format.Match) bool { return !scan.Among(e.drop, m.Row) }) {
 		return
 	}
 	s.notes.rewritten.Store(t.Copy, examined{place: format.KeyColumns, report: &format.Report{Rows: e.remaining(), Present: it.report.Present}})

@@ -14,6 +14,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/store/iceberg/catalog"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/meta"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/table"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // purgeState is what Purge needs of its plan. It is enough to go on with if others have committed since.
@@ -191,7 +192,7 @@ func (p *purger) draft(ctx context.Context, draft *table.Draft) error {
 	}
 	for _, earlier := range append(slices.Clone(v.MetadataLog), meta.MetadataLogItem{Path: v.Path}) {
 		if location := v.Locate(earlier.Path); p.LaterToo && !p.Listed[location] {
-			p.later = append(p.later, location, catalog.Checksum(location))
+			p.later = append(p.later, location, scan.HadoopChecksum(location))
 		}
 	}
 	p.later = slices.DeleteFunc(p.later, func(location string) bool { return !withinAny(folders(v), location) })

@@ -9,9 +9,9 @@ import (
 
 	"github.com/expunge-dev/expunge/internal/blob"
 	"github.com/expunge-dev/expunge/internal/store"
-	"github.com/expunge-dev/expunge/internal/store/iceberg/catalog"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/meta"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/table"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // reaper picks the objects that a purge deletes once its expiry is committed.
@@ -40,7 +40,7 @@ func (s *survey) reap(ctx context.Context, e expiry) (*reaper, error) {
 		if it.State != blob.Current {
 			continue
 		}
-		for _, checksum := range s.at[catalog.Checksum(it.Location)] {
+		for _, checksum := range s.at[scan.HadoopChecksum(it.Location)] {
 			r.doomed[checksum] = whose
 		}
 		// A partition's folder can spell any of their values. It goes only if it is left empty.

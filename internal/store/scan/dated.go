@@ -34,7 +34,7 @@ func (l *Linking) readTimes(ctx context.Context, file LinkedFile, f format.Forma
 		for i := range with.Cells {
 			values = append(values, notation.Read(&with.Cells[i], column))
 		}
-		if hasTimes = hasTimes || len(values) > 0; among(hidden, row) {
+		if hasTimes = hasTimes || len(values) > 0; Among(hidden, row) {
 			return
 		}
 		at := where.Latest(values...)

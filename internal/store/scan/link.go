@@ -62,7 +62,7 @@ func (file LinkedFile) visible(ctx context.Context, reader format.RowReader, src
 	if err != nil || len(hidden) == 0 {
 		return linked, err
 	}
-	link.Deleted = func(row int64) bool { return among(hidden, row) }
+	link.Deleted = func(row int64) bool { return Among(hidden, row) }
 	return link.Read(ctx, reader, src)
 }
 

@@ -55,3 +55,8 @@ func (s Scanner) Marker(ctx context.Context, object blob.Object) ([]match.Subjec
 	}
 	return match.Union(found), nil
 }
+
+// HadoopChecksum returns where Hadoop keeps a file's checksum, with which it rejects any other content.
+func HadoopChecksum(location string) string {
+	return blob.Join(blob.Dir(location), "."+blob.Base(location)+".crc")
+}

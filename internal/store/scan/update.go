@@ -29,12 +29,13 @@ func (u Update) Rows() []int64 {
 
 // Without leaves out some ascending rows, which go after all.
 func (u Update) Without(dropped []int64) Update {
-	u.Change = slices.DeleteFunc(slices.Clone(u.Change), func(row int64) bool { return among(dropped, row) })
-	u.Trim = slices.DeleteFunc(slices.Clone(u.Trim), func(e format.Element) bool { return among(dropped, e.Row) })
+	u.Change = slices.DeleteFunc(slices.Clone(u.Change), func(row int64) bool { return Among(dropped, row) })
+	u.Trim = slices.DeleteFunc(slices.Clone(u.Trim), func(e format.Element) bool { return Among(dropped, e.Row) })
 	return u
 }
 
-func among(ascending []int64, row int64) bool {
+// Among reports whether a sorted list has the row.
+func Among(ascending []int64, row int64) bool {
 	_, found := slices.BinarySearch(ascending, row)
 	return found
 }

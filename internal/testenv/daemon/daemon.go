@@ -78,10 +78,13 @@ func Start(script, signal string, env ...string) (Server, error) {
 	return server, cmd.Start()
 }
 
-// Await waits until the server answers, and otherwise says what it logged.
-func (s Server) Await(db *sql.DB) error {
-	for deadline := time.Now().Add(startTimeout); ; time.Sleep(100 * time.Millisecond) {
-		if err := db.Ping(); err == nil {
+// Await is AwaitAnswer for a database.
+func (s Server) Await(db *sql.DB) error { return s.AwaitAnswer(startTimeout, db.Ping) }
+
+// AwaitAnswer waits until the server answers, and otherwise says what it logged.
+func (s Server) AwaitAnswer(limit time.Duration, ping func() error) error {
+	for deadline := time.Now().Add(limit); ; time.Sleep(50 * time.Millisecond) {
+		if err := ping(); err == nil {
 			return nil
 		} else if time.Now().After(deadline) {
 			log, _ := os.ReadFile(filepath.Join(s.Dir, "log"))

@@ -2,26 +2,12 @@ package daemon
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 )
-
-// AwaitAnswer is Await for a server that is no database.
-func (s Server) AwaitAnswer(limit time.Duration, ping func() error) error {
-	for deadline := time.Now().Add(limit); ; time.Sleep(50 * time.Millisecond) {
-		if err := ping(); err == nil {
-			return nil
-		} else if time.Now().After(deadline) {
-			log, _ := os.ReadFile(filepath.Join(s.Dir, "log"))
-			return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-4000):])
-		}
-	}
-}
 
 // FilesWith lists the files below a folder that have the text. A running server may remove some meanwhile.
 func FilesWith(t testing.TB, dir, text string) (files []string) {

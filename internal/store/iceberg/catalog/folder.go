@@ -12,6 +12,7 @@ import (
 	"github.com/expunge-dev/expunge/internal/blob"
 	"github.com/expunge-dev/expunge/internal/store"
 	"github.com/expunge-dev/expunge/internal/store/iceberg/meta"
+	"github.com/expunge-dev/expunge/internal/store/scan"
 )
 
 // folder is a table known by its location. If it is Hadoop-style, creating vN.metadata.json is the
@@ -132,7 +133,7 @@ func (f folder) writeHints(ctx context.Context) error {
 		if strings.TrimSpace(string(old)) == version {
 			continue
 		}
-		checksum, err := f.storage.Stat(ctx, Checksum(hint.Location))
+		checksum, err := f.storage.Stat(ctx, scan.HadoopChecksum(hint.Location))
 		if err == nil {
 			err = f.storage.Delete(ctx, checksum)
 		}
@@ -144,9 +145,4 @@ func (f folder) writeHints(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// Checksum returns where Hadoop keeps a file's checksum, with which it rejects any other content.
-func Checksum(location string) string {
-	return blob.Join(blob.Dir(location), "."+blob.Base(location)+".crc")
 }

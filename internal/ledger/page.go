@@ -16,3 +16,9 @@ func QueriesAfter(id, dataset string, status QueryStatus, most int) QuerySelecti
 		[]any{id, dataset, string(status), most},
 	}
 }
+
+// LatestQueries selects the last of a dataset's queries that came before one, or before now if there is no such query.
+func LatestQueries(dataset, before string, most int) QuerySelection {
+	return QuerySelection{`number IN (SELECT number FROM queries WHERE dataset = ?
+		AND number < coalesce((SELECT number FROM queries WHERE id = ?), ?) ORDER BY number DESC LIMIT ?)`, []any{dataset, before, int64(1 << 62), most}}
+}

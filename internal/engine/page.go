@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/expunge-dev/expunge/internal/ledger"
 )
@@ -47,6 +48,13 @@ func (e *Engine) QueriesAfter(ctx context.Context, after string, most int, datas
 		page, next = page[:most], page[most-1].ID
 	}
 	return page, next, err
+}
+
+// LatestQueries returns a dataset's queries, newest first, from the one before a query or else from the newest.
+func (e *Engine) LatestQueries(ctx context.Context, dataset, before string, most int) ([]QueryReport, error) {
+	reports, err := e.reportQueries(ctx, ledger.LatestQueries(dataset, before, most))
+	slices.Reverse(reports)
+	return reports, err
 }
 
 // IsMissing reports whether an error says that there is no request or query with some id.

@@ -2,6 +2,19 @@ package ledger
 
 import "crypto/cipher"
 
+// seal encrypts what is to last as long as the ledger, and binds it to its place there.
+func (tx *Tx) seal(plain []byte, place string) []byte {
+	return tx.ledger.Secrets.wrapper.Seal(nil, nil, plain, []byte(place))
+}
+
+func (tx *Tx) unseal(sealed []byte, place, what string) ([]byte, error) {
+	plain, err := tx.ledger.Secrets.wrapper.Open(nil, nil, sealed, []byte(place))
+	if err != nil {
+		return nil, damagedf("%s was changed", what)
+	}
+	return plain, nil
+}
+
 // newRowKey returns a row's own key, as its sealing_key has it.
 func (tx *Tx) newRowKey(id string) []byte {
 	return tx.ledger.Secrets.wrapper.Seal(nil, nil, randomBytes(secretBytes), []byte(id))
