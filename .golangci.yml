@@ -50,6 +50,7 @@ linters:
             - github.com/expunge-dev/expunge/gate/source$
             - github.com/expunge-dev/expunge/vault$
             - github.com/expunge-dev/expunge/internal/match$
+            - github.com/expunge-dev/expunge/internal/sieve$
             - github.com/expunge-dev/expunge/internal/suppression$
             - github.com/expunge-dev/expunge/internal/wire$
         fronts:

@@ -121,6 +121,9 @@ func (r *reader) texts(node *yaml.Node) (all []string) {
 // choice returns one of the options; the first is the default.
 func choice[T ~string](r *reader, node *yaml.Node, options ...T) T {
 	chosen := T(r.text(node, string(options[0])))
+	if node != nil && node.ShortTag() == "!!bool" { // which YAML lets be True or TRUE
+		chosen = T(strings.ToLower(string(chosen)))
+	}
 	if !slices.Contains(options, chosen) {
 		r.failf(node, "%q is not one of %v", chosen, options)
 	}

@@ -2,7 +2,7 @@ package format
 
 import "sync/atomic"
 
-// PanicObserver, if set, is called on the stack of each panic that Survive stops. Fuzz tests set it,
+// PanicObserver is called, if it is set, on the stack of each panic that Survive stops. Fuzz tests set it,
 // to tell a library's panics from our own.
 var PanicObserver atomic.Pointer[func(cause any)]
 

@@ -7,7 +7,10 @@ import (
 )
 
 // The sizes of a page.
-const defaultPage, MaxPage = 50, 500
+const (
+	defaultPage = 50
+	MaxPage     = 500
+)
 
 // Paging chooses part of a list.
 type Paging struct {

@@ -47,7 +47,7 @@ type Acknowledgement struct {
 	Key   string  `json:"key,omitzero" doc:"the key of the notice answered; an answer to an earlier one is ignored"`
 }
 
-// RecipientPrefix, before a recipient's name, names a token that gives that recipient's word and does nothing else.
+// RecipientPrefix and a recipient's name are the name of a token that gives that recipient's word and does nothing else.
 const RecipientPrefix = "recipient:"
 
 // Acknowledge is `recipient ack`, and `task done`.

@@ -19,7 +19,10 @@ import (
 )
 
 // The tables' names, unless others are given.
-const DefaultTokenTable, DefaultSecretTable = "expunge_tokens", "expunge_secret"
+const (
+	DefaultTokenTable  = "expunge_tokens"
+	DefaultSecretTable = "expunge_secret"
+)
 
 // TokenTable is one in a database.
 type TokenTable struct {

@@ -31,9 +31,9 @@ func call(t *testing.T, s *sitetest.Site) *site.Call {
 	return c
 }
 
-func submit(t *testing.T, s *sitetest.Site, userID string) engine.Status {
+func submit(t *testing.T, s *sitetest.Site) engine.Status {
 	t.Helper()
-	statuses, err := call(t, s).Submit(t.Context(), []engine.Intake{{Label: "them", Identifiers: []match.Identifier{{Kind: "user_id", Value: userID}}}}, engine.Options{})
+	statuses, err := call(t, s).Submit(t.Context(), []engine.Intake{{Label: "them", Identifiers: []match.Identifier{{Kind: "user_id", Value: "2"}}}}, engine.Options{})
 	check(t, err)
 	return statuses[0]
 }
@@ -61,7 +61,7 @@ func TestWhatIsDueHappensByItself(t *testing.T) {
 	}
 	before, err := os.ReadFile(filepath.Join(people, "people.csv"))
 	check(t, err)
-	submit(t, s, "2") // as a killed server would have left it
+	submit(t, s) // as a killed server would have left it
 	s.Schedule()
 	sitetest.Eventually(t, "the erasure", func() bool { return erased("people.csv") })
 	check(t, os.WriteFile(filepath.Join(people, "backfill.csv"), before, 0o666))
@@ -84,12 +84,12 @@ func TestSuppressionDoesNotWaitForABatch(t *testing.T) {
 	check(t, err)
 	defer release()
 	s.Schedule()
-	if first, again := submit(t, s, "2"), submit(t, s, "2"); first.Repeat || !again.Repeat || first.ID != again.ID {
+	if first, again := submit(t, s), submit(t, s); first.Repeat || !again.Repeat || first.ID != again.ID {
 		t.Errorf("a repeat made %+v of %+v", again, first)
 	}
 	s.Received()
 	sitetest.Eventually(t, "the suppression", func() bool { return !requests(t, s)[0].Accepted.IsZero() })
-	if again := submit(t, s, "2"); !again.Repeat || len(requests(t, s)) != 1 {
+	if again := submit(t, s); !again.Repeat || len(requests(t, s)) != 1 {
 		t.Errorf("a repeat of an accepted request made %+v", again)
 	}
 }
@@ -101,7 +101,7 @@ func TestASubmissionPassesTheGuardAndTheApprover(t *testing.T) {
 		"requests: {grace: 1d}":                    engine.Grace,
 	} {
 		s := sitetest.Open(t, sitetest.Small(t, settings))
-		submit(t, s, "2")
+		submit(t, s)
 		check(t, call(t, s).Admit(t.Context()))
 		if got := requests(t, s)[0]; got.State != want || !got.Accepted.IsZero() {
 			t.Errorf("with %s it is %s, and was suppressed at %v", settings, got.State, got.Accepted)
@@ -113,7 +113,7 @@ func TestWhatIsBlockedIsNotReadAtEveryRun(t *testing.T) {
 	mapFile := sitetest.Small(t, "batch_every: 1ms\nserver: {run_every: 10ms, sweep_every: 0s}")
 	s, torn := sitetest.Open(t, mapFile), filepath.Join(filepath.Dir(mapFile), "lake", "torn.csv")
 	check(t, os.WriteFile(torn, []byte("user_id,email\n2,\"two"), 0o666))
-	submit(t, s, "2")
+	submit(t, s)
 	s.Schedule()
 	sitetest.Eventually(t, "the block", func() bool { return requests(t, s)[0].State == engine.Blocked })
 	check(t, os.Remove(torn))
@@ -155,7 +155,7 @@ func TestServersShareTheTurns(t *testing.T) {
 func TestAFaultyMapStopsTheWorkUntilItIsMended(t *testing.T) {
 	mapFile := sitetest.Small(t, "")
 	s := sitetest.Open(t, mapFile)
-	submit(t, s, "2")
+	submit(t, s)
 	good, err := os.ReadFile(mapFile)
 	check(t, err)
 	for want, content := range map[string]string{
@@ -192,7 +192,7 @@ func TestJobsNeitherPileUpNorStopTheServer(t *testing.T) {
 func TestWorkThatHasWaitedDoesNotGoByAnOldMap(t *testing.T) {
 	mapFile := sitetest.Small(t, "batch_every: 1ms\nserver: {sweep_every: 0s}")
 	s := sitetest.Open(t, mapFile)
-	submit(t, s, "2")
+	submit(t, s)
 	_, release, err := s.Ledger.Lease(t.Context(), ledger.BatchLease, nil)
 	check(t, err)
 	defer release()

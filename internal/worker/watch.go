@@ -61,14 +61,17 @@ func (d *dispatch) anyRunning(ctx context.Context, jobs []*job) (running bool, e
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	for _, j := range jobs {
-		description, fault := d.temporal.DescribeWorkflowExecution(ctx, j.id, "")
-		for _, activity := range description.GetPendingActivities() {
+		description, fault := d.temporal.DescribeWorkflow(ctx, j.id, "")
+		if fault != nil {
+			if _, unstarted := errors.AsType[*serviceerror.NotFound](fault); !unstarted {
+				err = fault
+			}
+			continue
+		}
+		for _, activity := range description.RawResponse.GetPendingActivities() {
 			if activity.State == enums.PENDING_ACTIVITY_STATE_STARTED {
 				return true, nil
 			}
-		}
-		if _, unstarted := errors.AsType[*serviceerror.NotFound](fault); fault != nil && !unstarted {
-			err = fault
 		}
 	}
 	return false, err

@@ -76,7 +76,7 @@ func TestBadInputIsRefusedAndNeverRepeated(t *testing.T) {
 		{404, "GET /requests?after=sentinel", "", "no request"},
 		{400, "GET /requests?limit=sentinel", "", "limit"},
 		{422, "GET /requests?limit=501", "", "500"},
-		{400, "POST /queries", filter + `"max_timestmap": "2020-01-01T00:00:00Z"}`, "max_timestmap is not a field"},
+		{400, "POST /queries", filter + `"max_time_stamp": "2020-01-01T00:00:00Z"}`, "max_time_stamp is not a field"},
 		{422, "POST /queries", filter + `"max_timestamp": ""}`, "a date and a time"},
 		{422, "POST /queries", `{"dataset": "people", "confirm": "yes"}`, "one or more filters"},
 		{422, "POST /queries/preview", `{"dataset": "people", "filters": ["user_id == 1", "email == 'sentinel' and"]}`, `"index":1`},

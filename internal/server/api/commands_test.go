@@ -79,7 +79,7 @@ func TestTheCommandLineSaysWhatIsWrongWithTheServer(t *testing.T) {
 	equal(t, slices.Contains(w.urls, "/elsewhere"), false)
 	w.replace(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	contains(t, w.command(access.Operator, 1, nil, "run"), "the server carries on")
-	w.Server.Close()
+	w.Close()
 	contains(t, w.command(access.Operator, 1, nil, "find", "user_id=1"), "no answer from the server")
 }
 

@@ -50,7 +50,7 @@ func open(t *testing.T, mapFile string) *world {
 		}
 		handler.ServeHTTP(out, r)
 	}))
-	t.Cleanup(w.Server.Close)
+	t.Cleanup(w.Close)
 	return w
 }
 

@@ -140,7 +140,7 @@ func TestARemoteVault(t *testing.T) {
 	equal(t, err == nil && unknown[0] == nil, true)
 	w.call(access.Pipeline, 409, "POST /vault/keys/issue", `{"names": [], "secret_id": "another"}`)
 
-	w.Server.Close()
+	w.Close()
 	if plain, err := v.Decrypt(t.Context(), "1", "name", items[0].Ciphertext); err == nil {
 		t.Errorf("a cached key gave %q with no server", plain)
 	}

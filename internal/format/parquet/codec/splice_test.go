@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-var encoders = []func(dst, src []byte) []byte{snappy.Encode, s2.EncodeSnappy, s2.EncodeSnappyBetter, s2.Encode}
+var encoders = []func(dst, src []byte) []byte{snappy.Encode, s2.EncodeSnappy, s2.EncodeSnappyBetter, s2.Encode} //nolint:staticcheck // for its repeat codes, which are not Snappy
 
 // columns are values of the sorts that give near, far, overlapping and no matches.
 var columns = []func(r *rand.Rand, row int) []byte{

@@ -102,7 +102,7 @@ func FuzzVector(f *testing.F) {
 	hidden := func(description, file []byte) (rows []int64, err error) {
 		var v *Vector
 		if json.Unmarshal(description, &v) != nil || v != nil && v.Cardinality > math.MaxUint16 {
-			return nil, nil
+			return nil, nil //nolint:nilerr // such a description never reaches the reader
 		}
 		return (&Reader{Storage: everywhere{content: file}, Root: "/t"}).Hidden(context.Background(), v, math.MaxInt64)
 	}
