@@ -125,7 +125,8 @@ func makePrivateFolder(dir string) error {
 	// A folder that has nothing else may be what a killed command left.
 	ignore := filepath.Join(dir, ".gitignore")
 	entries, _ := os.ReadDir(dir)
-	if info, err := os.Stat(ignore); len(entries) > 1 || len(entries) == 1 && (err != nil || info.Size() > 0) {
+	info, _ := os.Stat(ignore)
+	if len(entries) > 1 || len(entries) == 1 && (info == nil || info.Size() > 0) {
 		return nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
