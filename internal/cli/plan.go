@@ -58,7 +58,11 @@ func (p *page) plan(plan *engine.Plan) {
 	p.line("")
 	p.row("DATASET", "ACTION", "ROWS", "OF", "FILES", "TO REWRITE", "IRREVERSIBLE")
 	for _, d := range plan.Datasets {
-		p.row(d.Name, d.Action, humanize.Comma(d.Rows), humanize.Comma(d.TotalRows), d.Files, size(d.Bytes), irreversible(d))
+		if d.TotalRows == 0 && len(d.Obstacles) > 0 {
+			p.row(d.Name, d.Action, "unknown", "-", "-", "-", "-")
+		} else {
+			p.row(d.Name, d.Action, humanize.Comma(d.Rows), humanize.Comma(d.TotalRows), d.Files, size(d.Bytes), irreversible(d))
+		}
 	}
 	p.line("")
 	for _, d := range plan.Datasets {

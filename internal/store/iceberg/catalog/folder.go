@@ -75,7 +75,7 @@ func (f folder) Load(ctx context.Context) (*Version, error) {
 			}
 		}
 		if _, numbered := meta.Version(blob.Base(v.Path)); !numbered || len(l.hints) == 0 {
-			v.ReadOnly = store.Blockedf("name it in the map by its store and table, not by its location",
+			v.ReadOnly = store.Blockedf("name it in the map by its store and table, as `expunge init --catalog` does, and not by its location",
 				"it is not a Hadoop-style table with a version hint, so a catalog may own it")
 		} else if blob.IsRemote(f.root) && !f.safeWriters {
 			v.ReadOnly = store.Blockedf("if they use conditional writes or are stopped, say so with other_writers in the map",
