@@ -14,6 +14,9 @@ import (
 func locateFooter(src format.Source) (start, size int64, err error) {
 	var length [4]byte
 	end := src.Size() - 8
+	if end < 0 {
+		return 0, 0, errDamaged
+	}
 	if _, err := src.ReadAt(length[:], end); err != nil {
 		return 0, 0, err
 	}
