@@ -35,8 +35,8 @@ func (e *estate) editMap(old, with string) {
 	write(e.t, e.MapFile, strings.Replace(read(e.t, e.MapFile), old, with, 1))
 }
 
-func (u user) runBatch(fields ...string) {
-	u.post("/requests/run", fields...).is(http.StatusOK)
+func (u user) runBatch() {
+	u.post("/requests/run").is(http.StatusOK)
 	u.awaitJobs()
 }
 

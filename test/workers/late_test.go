@@ -166,9 +166,10 @@ func askedToStop(w *world) {
 	if w.rowsOf("claims") > 0 {
 		w.Error("it left its claim")
 	}
-	job, err := w.temporal.Client.DescribeWorkflowExecution(w.Context(), regexp.MustCompile(`job_\w+`).FindString(first.said()), "")
-	if check(w, err); len(job.PendingActivities) != 1 || job.PendingActivities[0].LastFailure.GetMessage() != "the job is unfinished" {
-		w.Errorf("it did not hand its job back: %v", job.PendingActivities)
+	job, err := w.temporal.Client.DescribeWorkflow(w.Context(), regexp.MustCompile(`job_\w+`).FindString(first.said()), "")
+	check(w, err)
+	if pending := job.RawResponse.PendingActivities; len(pending) != 1 || pending[0].LastFailure.GetMessage() != "the job is unfinished" {
+		w.Errorf("it did not hand its job back: %v", pending)
 	}
 	w.startWorker("", nil)
 	w.finish(batch, 0)
