@@ -51,13 +51,13 @@ func check(t testing.TB, err error) {
 type servers struct {
 	temporal *temporal.Server
 	s3       *seaweed.Server
-	// ask puts a question to tables.py.
+	// ask puts a question to lake_tables.py.
 	ask func(answer any, request ...any) error
 }
 
 func startServers(t *testing.T) servers {
 	s := servers{temporal: temporal.New(t), s3: seaweed.Start(t)}
-	python := exec.Command(testenv.Python(t), "-B", "-W", "ignore", "tables.py")
+	python := exec.Command(testenv.Python(t), "-B", "-W", "ignore", "lake_tables.py")
 	python.Env, python.Stderr = append(os.Environ(), s.s3.Env()...), os.Stderr
 	in, _ := python.StdinPipe()
 	out, _ := python.StdoutPipe()

@@ -1,6 +1,6 @@
 """Write and read tables on S3 with each format's own library, for the Go tests beside this file.
 
-    tables.py < REQUESTS
+    lake_tables.py < REQUESTS
 
 Each line is a JSON array of a command and its arguments, and is answered with one line of JSON.
 A sort is files (PyArrow), delta (delta-rs) or iceberg (PyIceberg, with its catalog in the folder `work`).
