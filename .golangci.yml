@@ -3,6 +3,7 @@ version: "2"
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nilerr, revive, rowserrcheck, unconvert, unparam, usetesting]
+  disable: [govet] # .ci/run has go vet
   exclusions:
     presets: [std-error-handling]
     rules:
