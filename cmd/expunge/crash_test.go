@@ -164,8 +164,9 @@ func TestAKillAtAnyMomentLeavesFilesWhole(t *testing.T) {
 func TestAWriteThatFindsNoRoomLeavesTheOldFile(t *testing.T) {
 	before, after, _ := outcome(t)
 	e := newEstate(t)
+	e.run("expunge run", 0) // creates the ledger, which takes more room than using it
 	// The limit is 0.5 or 1 MB, by the shell's idea of a block: enough for the ledger, and not for a data file.
-	if output := e.run("ulimit -f 2000; "+erase, 3); !strings.Contains(output, "failed: 0.csv") {
+	if output := e.run("ulimit -f 1000; "+erase, 3); !strings.Contains(output, "failed: 0.csv") {
 		t.Errorf("the output is\n%s", output)
 	}
 	for name, content := range e.lake() {
