@@ -160,7 +160,7 @@ func TestAFaultyMapStopsTheWorkUntilItIsMended(t *testing.T) {
 	check(t, err)
 	for want, content := range map[string]string{
 		"version: 1":         "version: 2\n",
-		"restart the server": string(good) + "state: elsewhere\n",
+		"restart the server": string(good) + "secrets: elsewhere\n",
 		"has changed or":     strings.Replace(string(good), "{type: integer}", "{type: string}", 1),
 	} {
 		check(t, os.WriteFile(mapFile, []byte(content), 0o666))
